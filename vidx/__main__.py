@@ -1,0 +1,3 @@
+from vidx.cli import main
+
+main(prog_name="vidx")

@@ -1,0 +1,37 @@
+"""The command line: a thin layer over the Python API, and the one place where errors become messages."""
+
+import logging
+import sys
+from typing import Any
+
+import click
+
+from vidx.cli.output import printable
+from vidx.errors import UsageError, VidxError
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # On a terminal, first clear the line that a progress bar may be on.
+        click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(record.getMessage()), err=True)
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise
+        except (VidxError, OSError) as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
+            raise failure from error
+
+
+@click.group(cls=_Commands)
+@click.version_option(package_name="vidx")
+def main() -> None:
+    """Index folders of video, learn concepts from labels, and rank shots through SQL."""
+    logger = logging.getLogger("vidx")
+    logger.handlers = [_Messages()]
+    logger.setLevel(logging.INFO)

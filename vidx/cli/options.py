@@ -1,0 +1,17 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+
+import click
+
+FORMATS = ("table", "csv", "json")
+PATH = click.Path(path_type=Path)
+
+index_option = click.option(
+    "--index", "folder", type=PATH, metavar="DIR", help="The index folder.  [default: $VIDX_INDEX, else ./vidx-index]"
+)
+format_option = click.option(
+    "--format", "style", type=click.Choice(FORMATS, case_sensitive=False), default="table", help="How to print rows."
+)
+collection_option = click.option("--collection", metavar="NAME", help="Use only this collection's videos.")
+jobs_option = click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Cores to use.  [default: all]")

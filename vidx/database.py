@@ -1,0 +1,42 @@
+"""DuckDB connections as vidx uses them, and the one place where text is quoted for SQL."""
+
+import glob
+import tempfile
+import uuid
+from pathlib import Path
+
+import duckdb
+
+from vidx import bundled
+
+Connection = duckdb.DuckDBPyConnection
+
+
+def connect(*scripts: str) -> Connection:
+    """An in-memory database that downloads nothing, with the named scripts of `sql/` loaded."""
+    connection = duckdb.connect(
+        config={
+            "autoinstall_known_extensions": False,
+            # A table name must never resolve to a Python variable that happens to be in scope.
+            "python_enable_replacements": False,
+            "temp_directory": str(Path(tempfile.gettempdir()) / f"vidx-{uuid.uuid4().hex}"),
+        }
+    )
+    connection.execute("SET enable_progress_bar = false")
+    load(connection, *scripts)
+    return connection
+
+
+def load(connection: Connection, *scripts: str) -> None:
+    for script in scripts:
+        connection.execute((bundled.ROOT / "sql" / f"{script}.sql").read_text(encoding="utf-8"))
+
+
+def literal(text: str) -> str:
+    """Text as a SQL literal, for the statements that take no parameters (views and macros)."""
+    return "'" + text.replace("'", "''") + "'"
+
+
+def file_pattern(path: Path) -> str:
+    """The pattern that matches this file alone: DuckDB reads every path as a glob."""
+    return glob.escape(str(path.absolute()))

@@ -1,0 +1,38 @@
+"""Text files and file names as people have them."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+
+from vidx.errors import FileError
+
+MAX_TEXT_BYTES = 2**30
+
+
+def read_bytes(path: Path) -> bytes:
+    """The content of a user's file, unpacked if it is named `.gz`."""
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            content = file.read(MAX_TEXT_BYTES + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or str(error)
+        raise FileError(path, f"cannot be read ({cause}). Check the path and the file.") from error
+    if len(content) > MAX_TEXT_BYTES:
+        raise FileError(path, "is larger than the limit of 1 GiB for a text file. Split it.")
+    return content
+
+
+def read_text(path: Path) -> str:
+    """The text of a user's UTF-8 file, without its byte order mark."""
+    content = read_bytes(path)
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FileError(path, 'is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").', line) from error
+
+
+def path_text(path: Path | str) -> str:
+    """A path as valid Unicode. Bytes of its name that are not UTF-8 are spelt out, as in `caf\\xe9.mp4`."""
+    return os.fsencode(path).decode("utf-8", "backslashreplace")
