@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from vidx.cli.output import printable
+from vidx.cli.shots import shots
 from vidx.errors import UsageError, VidxError
 
 
@@ -35,3 +36,6 @@ def main() -> None:
     logger = logging.getLogger("vidx")
     logger.handlers = [_Messages()]
     logger.setLevel(logging.INFO)
+
+
+main.add_command(shots)

@@ -1,0 +1,92 @@
+"""Generated clips with known boundaries, written with PyAV."""
+
+from fractions import Fraction
+from itertools import chain
+
+import av
+import numpy as np
+from PIL import Image
+
+SIZE = (160, 120)
+
+
+def scene(seed, size=SIZE):
+    """An RGB picture with shapes at several scales. Two seeds give unrelated pictures."""
+    random = np.random.default_rng(seed)
+    picture = np.zeros((size[1], size[0], 3)) + random.uniform(80, 170, 3)
+    for cells, strength, style in [(3, 40, Image.BICUBIC), (9, 22, Image.NEAREST), (30, 10, Image.BICUBIC)]:
+        noise = random.normal(0, strength, (cells, cells, 1)) + random.normal(0, strength / 2, (cells, cells, 3))
+        planes = [Image.fromarray(plane.astype(np.float32)).resize(size, style) for plane in noise.transpose(2, 0, 1)]
+        picture += np.dstack(planes)
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def pan(seed, count, size=SIZE, step=1):
+    """`count` frames of one shot: a scene sliding by `step` pixels a frame, and back when it runs out."""
+    width, height = size
+    wide = scene(seed, (2 * width, height))
+    lefts = (width - abs(n * step % (2 * width) - width) for n in range(count))
+    return [wide[:, left : left + width] for left in lefts]
+
+
+def edit(lengths, size=SIZE, seed=0):
+    """Shots of these lengths in frames, joined by cuts."""
+    return [frame for n, length in enumerate(lengths) for frame in pan(1000 * seed + n, length, size)]
+
+
+def write_video(
+    path,
+    frames,
+    rate=25,
+    codec="libx264",
+    *,
+    pix_fmt="yuv420p",
+    options=None,
+    times=None,
+    container=None,
+    container_options=None,
+    tags=None,
+    prepare=None,
+):
+    """Encode RGB arrays or `av.VideoFrame`s, and return the path.
+
+    `times` gives each frame's timestamp in seconds, and `prepare(file, stream)` runs before the header is written.
+    """
+    frames = iter(frames)
+    first = next(frames)
+    tick = 1 / Fraction(rate) if times is None else Fraction(1, 1000)
+    with av.open(f"file:{path}", "w", format=container, container_options=container_options) as file:
+        file.metadata.update(tags or {})
+        stream = file.add_stream(codec, rate=Fraction(rate))
+        stream.width, stream.height = _frame(first).width, _frame(first).height
+        stream.pix_fmt, stream.codec_context.time_base, stream.codec_context.thread_count = pix_fmt, tick, 1
+        stream.codec_context.options = _QUICK.get(codec, {"qmax": "5"}) | (options or {})
+        if prepare:
+            prepare(file, stream)
+        for number, pixels in enumerate(chain([first], frames)):
+            frame = _frame(pixels)
+            frame.pts, frame.time_base = number if times is None else round(times[number] / tick), tick
+            file.mux(stream.encode(frame))
+        file.mux(stream.encode())
+    return path
+
+
+def read_video(path):
+    """Every frame as an RGB array, by a plain decode."""
+    with av.open(f"file:{path}") as file:
+        return [frame.to_ndarray(format="rgb24") for frame in file.decode(video=0)]
+
+
+def _frame(pixels):
+    if isinstance(pixels, av.VideoFrame):
+        return pixels
+    return av.VideoFrame.from_ndarray(np.ascontiguousarray(pixels, np.uint8), format="rgb24")
+
+
+_QUICK = {
+    "libx264": {"preset": "veryfast", "crf": "20"},
+    "libx265": {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"},
+    "libvpx": {"deadline": "realtime", "cpu-used": "8", "b": "500k"},
+    "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "b": "500k"},
+    "libsvtav1": {"preset": "12"},
+}

@@ -1,0 +1,144 @@
+"""A video file: its one stream of interest, the packets of that stream, and what its header says."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from fractions import Fraction
+from pathlib import Path
+from typing import Self
+
+import av
+from av.stream import Disposition
+from av.video.stream import VideoStream
+
+from vidx.media.footage import MediaError, NoVideo, Progress
+from vidx.media.names import check_file
+
+MAX_VIDEO_PIXELS = 140_000_000
+
+# Only formats that hold their own pictures: a playlist or a file pattern would make FFmpeg open something else.
+_FORMATS = (
+    "aac,ac3,aiff,apng,asf,avi,dv,flac,flv,gif,gxf,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mp3,mpeg,mpegts,"
+    "mpegvideo,mxf,nut,obu,ogg,png_pipe,rm,wav,wtv,yuv4mpegpipe"
+)
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_VIDEO_PIXELS)}
+# PyAV 19 always tolerates tags that are not UTF-8, and has no such argument.
+_LENIENT_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
+_NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
+_READ_ATTEMPTS = 20
+
+
+class Container:
+    """An open video file, to be read once from start to end. vidx never seeks, as many formats cannot do it exactly."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._bytes = check_file(path)
+        try:
+            # The prefix keeps a name such as `take:1.mp4` from being read as a URL.
+            self._file = av.open(f"file:{path.absolute()}", "r", options=dict(_OPTIONS), **_LENIENT_TAGS)  # type: ignore[call-overload]
+        except OSError as error:
+            raise MediaError(path, f"cannot be read ({error.strerror}). Check the file and its permissions.") from error
+        except av.FFmpegError as error:
+            raise MediaError(
+                path, "is not a video that vidx reads, or its header is missing or damaged. Check that it plays."
+            ) from error
+        try:
+            self.stream = self._main_stream()
+        except MediaError:
+            self._file.close()
+            raise
+        self.format: str = self._file.format.name.split(",")[0]
+        self.tick_s = Fraction(self.stream.time_base.numerator, self.stream.time_base.denominator)  # type: ignore[union-attr]
+        self.read_error: str | None = None
+        self._packets_read = 0
+        self._ends: dict[int, int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def packets(self, progress: Progress | None = None) -> Iterator["av.Packet[VideoStream]"]:
+        """The stream's packets in decoding order. Reading goes on past damage where the format allows it."""
+        failures = 0
+        while failures < _READ_ATTEMPTS:
+            try:
+                for packet in self._file.demux():
+                    if packet.pts is not None:
+                        end = packet.pts + (packet.duration or 0)
+                        self._ends[packet.stream_index] = max(end, self._ends.get(packet.stream_index, end))
+                    if progress and (packet.pos or 0) > 0:
+                        progress(min(1.0, packet.pos / self._bytes))
+                    if packet.stream_index == self.stream.index and packet.size:
+                        self._packets_read += 1
+                        failures = 0
+                        yield packet
+                return
+            except av.FFmpegError as error:
+                self.read_error = error.strerror
+                failures += 1
+
+    def promised_s(self) -> float | None:
+        """The length that the header gives, if the packets, all read, stopped short of it."""
+        stream = self.stream
+        if self.format == "mov":
+            # The table of samples is exact, whereas the duration of a fragmented file may be anything.
+            samples = stream.index_entries
+            if self._packets_read >= len(samples) or max(s.pos + s.size for s in samples) <= self._bytes:
+                return None
+            return float((samples[len(samples) - 1].timestamp - samples[0].timestamp) * self.tick_s) + self.frame_s
+        if self.format == "avi":
+            # A recording that was never closed has a placeholder here.
+            promised = float(stream.frames * self.tick_s) if stream.frames < 2**30 else 0.0
+        elif self.format in ("asf", "flv", "matroska", "mxf", "rm"):
+            promised = (self._file.duration or 0) / av.time_base
+        else:
+            return None
+        # The sound may outlast the picture.
+        streams = self._file.streams
+        read = max((end * float(streams[index].time_base or 0) for index, end in self._ends.items()), default=promised)
+        return promised if promised > read + max(0.5, 3 * self.frame_s) else None
+
+    @property
+    def frame_s(self) -> float:
+        """The usual length of a frame, for frames that have no timestamp."""
+        return 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
+
+    @property
+    def start_timecode(self) -> str | None:
+        return self._tag("timecode")
+
+    @property
+    def created_at(self) -> datetime | None:
+        for name in ("com.apple.quicktime.creationdate", "creation_time", "modification_date"):
+            try:
+                moment = datetime.fromisoformat(self._tag(name) or "")
+            except ValueError:
+                continue
+            # A clock that was never set gives the start of 1904 or 1970.
+            if moment.date().isoformat() not in ("1904-01-01", "1970-01-01"):
+                return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+        return None
+
+    def _tag(self, name: str) -> str | None:
+        for holder in (self._file, self.stream, *self._file.streams):
+            for key, value in holder.metadata.items():
+                if key.lower() == name:
+                    return str(value).encode(errors="replace").decode()
+        return None
+
+    def _main_stream(self) -> VideoStream:
+        streams: list[VideoStream] = [s for s in self._file.streams.video if not s.disposition & _NOT_FOOTAGE]
+        if not streams and self._file.streams.audio:
+            raise NoVideo(self.path, "holds only sound, so there is nothing to index.")
+        if not streams:
+            raise MediaError(self.path, "holds no video. Check that it plays.")
+        if not (streams := [stream for stream in streams if stream.codec_context]):
+            raise MediaError(self.path, "uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
+        # As the ffmpeg program chooses: the default stream, then the largest.
+        stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
+        if stream.width * stream.height > MAX_VIDEO_PIXELS:
+            size, most = f"{stream.width}x{stream.height}", MAX_VIDEO_PIXELS // 10**6
+            raise MediaError(self.path, f"is {size}, past the limit of {most} megapixels a frame. Scale it down.")
+        return stream

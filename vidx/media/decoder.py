@@ -1,0 +1,106 @@
+"""Packets in, frames out, with every frame traced to the packet that it came from."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import tee
+
+import av
+from av.video.frame import VideoFrame
+from av.video.stream import VideoStream
+
+from vidx.media.container import MAX_VIDEO_PIXELS, Container
+from vidx.media.footage import MediaError
+
+Numbered = tuple[int, "av.Packet[VideoStream]"]
+Decoded = tuple[int, VideoFrame]
+
+_MAX_THREADS = 16
+
+
+class Decoder:
+    """The decoder of a container's stream. A packet that it rejects is counted, and the rest go on.
+
+    A `rough` decoder leaves out the loop filter, which saves a quarter of the work and hardly shows in a thumbnail.
+    """
+
+    def __init__(self, container: Container, *, threads: int = 1, rough: bool = False) -> None:
+        self.errors = 0
+        self._codec = container.stream.codec_context
+        self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
+        self._codec.thread_type = "AUTO"  # type: ignore[assignment]
+        # Frame threads wait for each other's rows, so it takes spare ones to keep the cores busy.
+        self._codec.thread_count = 1 if threads == 1 else min(2 * threads, _MAX_THREADS)
+
+    def decode(self, number: int, packet: "av.Packet[VideoStream]", *, optional: bool = False) -> list[Decoded]:
+        """The frames that are now ready. An `optional` packet is passed over if no other frame depends on it."""
+        # Decoders hand the timestamp on to the frame, whatever it is.
+        packet.pts, packet.dts = number, None
+        self._codec.skip_frame = "NONREF" if optional else "DEFAULT"
+        return self._send(packet, number)
+
+    def drain(self, number: int) -> list[Decoded]:
+        """The frames held back for reordering after packet `number`. The decoder can then start at a key frame."""
+        frames = self._send(None, number)
+        self._codec.flush_buffers()
+        return frames
+
+    def _send(self, packet: "av.Packet[VideoStream] | None", number: int) -> list[Decoded]:
+        try:
+            return [(number if frame.pts is None else frame.pts, frame) for frame in self._codec.decode(packet)]
+        except av.FFmpegError:
+            self.errors += 1
+            return []
+
+    def decode_all(self, packets: Iterable[Numbered]) -> Iterator[Decoded]:
+        number = 0
+        for number, packet in packets:
+            yield from self.decode(number, packet)
+        yield from self.drain(number)
+
+
+class Replay:
+    """Decodes chosen frames, and as little else as their codec allows, moving forwards through a file."""
+
+    def __init__(self, packets: Iterable[Numbered], decoder: Decoder, *, revisits: bool = False) -> None:
+        self._packets, self._decoder, self._revisits = iter(packets), decoder, revisits
+        self._position = 0
+
+    def frames(self, entries: Mapping[int, int]) -> Iterator[Decoded]:
+        """The frames of some packets, each given with the number of the key packet at which decoding can start.
+
+        With `revisits`, packets from the last entry on are kept, so that the next call can start there again.
+        """
+        runs: list[list[int]] = []
+        for entry, number in sorted((entry, number) for number, entry in entries.items()):
+            if runs and entry <= runs[-1][1] + 1:
+                runs[-1][1] = max(runs[-1][1], number)
+            else:
+                runs.append([entry, number])
+        for first, last in runs:
+            yield from ((number, frame) for number, frame in self._run(first, last, entries) if number in entries)
+
+    def _run(self, first: int, last: int, wanted: Mapping[int, int]) -> Iterator[Decoded]:
+        while self._position < first and (passed := next(self._packets, None)):
+            number, packet = passed
+            # These may carry settings that the rest of the stream relies on.
+            if number == 0 or packet.has_sidedata("new_extradata"):
+                self._decoder.decode(number, packet)
+                self._decoder.drain(number)
+            self._position = number + 1
+        packets = self._packets
+        if self._revisits:
+            self._packets, packets = tee(self._packets)
+        for number, packet in packets:
+            if not self._revisits:
+                self._position = number + 1
+            yield from self._decoder.decode(number, packet, optional=number not in wanted and number < last - 1)
+            if number >= last:
+                break
+        yield from self._decoder.drain(last)
+
+
+def nothing_decodes(container: Container) -> MediaError:
+    return MediaError(
+        container.path,
+        f"has no picture that can be decoded: it is damaged, encrypted, or past the limit of "
+        f"{MAX_VIDEO_PIXELS // 10**6} megapixels a frame. Check that it plays.",
+    )

@@ -1,0 +1,68 @@
+"""What is learned from one file. Times are seconds from the first picture shown, and intervals exclude their end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from vidx.errors import FileError
+
+Progress = Callable[[float], None]
+"""Called with the fraction of the work that is done."""
+
+
+class MediaError(FileError):
+    """A video or still cannot be read."""
+
+
+class NoVideo(MediaError):
+    """A file holds sound but no moving picture."""
+
+
+@dataclass(frozen=True)
+class Span:
+    """A run of frames, counted from 0 in the order that a decoder shows them."""
+
+    start_frame: int
+    end_frame: int
+    start_s: float
+    end_s: float
+    transition: str
+    """How it begins: 'start', 'cut', 'dissolve', 'fade', 'wipe', 'split' or 'master'."""
+
+
+@dataclass(frozen=True)
+class Shot(Span):
+    """A span and its keyframe."""
+
+    take: int
+    """Counts from 1. The pieces of a long take share one number."""
+    keyframe_s: float
+    jpeg: bytes
+    blank: bool
+    """True if every picture of the shot is one flat colour."""
+
+
+@dataclass(frozen=True)
+class Footage:
+    """The shots of one file. The width and height are as displayed."""
+
+    shots: list[Shot]
+    duration_s: float
+    width: int
+    height: int
+    frame_rate: float | None
+    start_timecode: str | None
+    created_at: datetime | None
+    problem: str | None
+    """Set if the file was read only in part: why, and how much."""
+
+
+@dataclass(frozen=True)
+class MasterShot:
+    """A shot given by a reference list, in frames or in seconds. Seconds win when both are given."""
+
+    master_id: str
+    start_frame: int | None = None
+    end_frame: int | None = None
+    start_s: float | None = None
+    end_s: float | None = None

@@ -1,0 +1,59 @@
+"""The second pass over a video: one true picture for each shot."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from vidx.media.container import Container
+from vidx.media.decoder import Decoded, Decoder, Replay
+from vidx.media.display import to_keyframe
+from vidx.media.footage import MediaError, Progress
+from vidx.media.pictures import to_jpeg
+
+
+def choose_keyframe(frames: NDArray[np.void], start: int, end: int) -> int:
+    """The frame that best stands for those from `start` up to `end`, given their `scan.FRAME` records."""
+    shot = frames[start:end]
+    changing = 1 - shot["chances"][:, :2].sum(axis=1, dtype=np.float32)
+    # The ends of a transition are the hardest part of it to see, so keep a few frames away.
+    changing = np.lib.stride_tricks.sliding_window_view(np.pad(changing, 3), 7).max(axis=1) + changing
+    usable = np.ones(len(shot), bool)
+    for wish in (~shot["blank"], ~shot["damaged"], changing < 0.3, changing < 1.3, ~shot["skipped"]):
+        if (usable & wish).any():
+            usable &= wish
+    # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
+    sharpness = np.minimum(shot["detail"] / (np.quantile(shot["detail"][usable], 0.8) + 1e-3), 1)
+    off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)
+    # Among equals, a frame soon after a key frame is quicker to decode.
+    effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1)
+    merit = sharpness - 0.2 * off_centre**2 - 0.2 * effort
+    return start + int(np.where(usable, merit, -np.inf).argmax())
+
+
+def read_keyframes(
+    path: Path, chosen: NDArray[np.void], *, threads: int = 1, progress: Progress | None = None
+) -> dict[int, bytes]:
+    """The JPEG of each chosen frame, by packet number, decoded without shortcuts."""
+    entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
+    with Container(path) as container:
+        replay = Replay(enumerate(container.packets(progress)), Decoder(container, threads=threads))
+        jpegs = _jpegs(container, replay.frames(entries), set(entries))
+    if missing := entries.keys() - jpegs.keys():
+        # A key frame was not the fresh start that it claimed to be.
+        with Container(path) as container:
+            jpegs |= _jpegs(container, Decoder(container).decode_all(enumerate(container.packets(progress))), missing)
+    if entries.keys() - jpegs.keys():
+        raise MediaError(path, "changed while it was being read. Try again once it is complete.")
+    return jpegs
+
+
+def _jpegs(container: Container, frames: Iterable[Decoded], wanted: set[int]) -> dict[int, bytes]:
+    jpegs: dict[int, bytes] = {}
+    for number, frame in frames:
+        if number in wanted and number not in jpegs:
+            jpegs[number] = to_jpeg(to_keyframe(frame, container.stream))
+            if len(jpegs) == len(wanted):
+                break
+    return jpegs

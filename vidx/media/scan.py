@@ -1,0 +1,163 @@
+"""One pass over a video, which leaves a few numbers about each frame and none of its pictures."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from vidx.media.container import Container
+from vidx.media.decoder import Decoder, Replay, nothing_decodes
+from vidx.media.footage import Progress
+from vidx.media.measures import Pyramid
+from vidx.media.network import CLASSES, CONTEXT, classify
+from vidx.media.thumbnails import NeedsCare, Shrinker, Thumbnail, Thumbnails, can_skim
+
+FRAME = np.dtype(
+    [
+        ("packet", np.int32),
+        ("entry", np.int32),
+        ("skipped", np.bool_),
+        ("damaged", np.bool_),
+        ("blank", np.bool_),
+        ("detail", np.float32),
+        ("chances", np.float16, len(CLASSES)),
+    ]
+)
+
+_BLOCK = 1024
+# The chance of a cut from which the skipped frames around it are fetched, to place it exactly.
+_DOUBT = 0.1
+
+
+@dataclass(frozen=True)
+class Scan:
+    frames: NDArray[np.void]
+    """One `FRAME` record for each frame shown."""
+    times: NDArray[np.float64]
+    """The start of each frame, and then the end of the last."""
+    width: int
+    height: int
+    frame_rate: float
+    start_timecode: str | None
+    created_at: datetime | None
+    problem: str | None
+
+
+def scan(path: Path, *, threads: int = 1, progress: Progress | None = None, skim: bool = True) -> Scan:
+    """Classify every frame. The result does not depend on `threads`."""
+    with threadpool_limits(1, "blas"):
+        try:
+            return _scan(path, threads, progress, skim)
+        except NeedsCare:
+            pass
+        return _scan(path, 1, progress, skim=False)
+
+
+def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Scan:
+    with ExitStack() as stack:
+        container = stack.enter_context(Container(path))
+        skim = skim and can_skim(container)
+        replay = None
+        if skim:
+            again = stack.enter_context(Container(path))
+            packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
+            replay = Replay(packets, Decoder(again, threads=threads, rough=True), revisits=True)
+        thumbnails = Thumbnails(container, threads=threads, skim=skim, progress=progress)
+        # The decoder's threads would stand idle while this one classifies.
+        helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
+        blocks: list[NDArray[np.void]] = []
+        running = None
+        for window, core in _windows(iter(thumbnails)):
+            if running:
+                blocks.append(running.result())
+            if helper:
+                running = helper.submit(_describe, window, core, replay)
+            else:
+                blocks.append(_describe(window, core, replay))
+        if running:
+            blocks.append(running.result())
+        if not blocks:
+            raise nothing_decodes(container)
+        frames = np.concatenate(blocks)
+        times = thumbnails.timeline.times(frames["packet"])
+        return Scan(
+            frames,
+            times,
+            *thumbnails.size,
+            _frame_rate(container, times),
+            container.start_timecode,
+            container.created_at,
+            _problem(container, thumbnails.damaged_packets, frames, times),
+        )
+
+
+def _windows(thumbnails: Iterator[Thumbnail]) -> Iterator[tuple[list[Thumbnail], slice]]:
+    """Overlapping runs of frames, each with the part of it that has all the context that the network needs."""
+    window, start = list(islice(thumbnails, _BLOCK + 2 * CONTEXT)), 0
+    while more := list(islice(thumbnails, _BLOCK)):
+        yield window, slice(start, len(window) - CONTEXT)
+        window, start = window[-2 * CONTEXT :] + more, CONTEXT
+    if window:
+        yield window, slice(start, len(window))
+
+
+def _describe(window: list[Thumbnail], core: slice, replay: Replay | None) -> NDArray[np.void]:
+    pyramid = _pyramid(window)
+    chances = classify(pyramid)
+    if replay and (wanted := _doubtful(window, core, chances)):
+        shrink = Shrinker()
+        for number, frame in replay.frames({number: thumbnail.entry for number, thumbnail in wanted.items()}):
+            wanted[number].pixels = shrink(frame)
+        pyramid = _pyramid(window)
+        chances = classify(pyramid)
+    frames = np.empty(len(window), FRAME)
+    frames["packet"] = [thumbnail.packet for thumbnail in window]
+    frames["entry"] = [thumbnail.entry for thumbnail in window]
+    frames["skipped"] = [thumbnail.pixels is None for thumbnail in window]
+    frames["damaged"] = [thumbnail.damaged for thumbnail in window]
+    frames["blank"], frames["detail"], frames["chances"] = pyramid.blank, pyramid.detail, chances
+    return frames[core]
+
+
+def _pyramid(window: list[Thumbnail]) -> Pyramid:
+    """A skipped frame is stood in for by the one before it, as when a frame rate is converted."""
+    held = next(thumbnail.pixels for thumbnail in window if thumbnail.pixels is not None)
+    return Pyramid(np.stack([held := (held if each.pixels is None else each.pixels) for each in window]))
+
+
+def _doubtful(window: list[Thumbnail], core: slice, chances: NDArray[np.float32]) -> dict[int, Thumbnail]:
+    """The skipped frames that a cut may lie among, by packet number."""
+    wanted = {}
+    # A cut just past the core may turn out to lie inside it.
+    for at in np.flatnonzero(chances[: core.stop + 16, CLASSES.index("cut")] > _DOUBT):
+        while (at := at - 1) >= core.start and window[at].pixels is None:
+            wanted[window[at].packet] = window[at]
+    return wanted
+
+
+def _frame_rate(container: Container, times: NDArray[np.float64]) -> float:
+    """The header's exact figure if the timestamps bear it out, else the mean rate."""
+    frames = len(times) - 1
+    return 1 / container.frame_s if abs(times[-1] / container.frame_s - frames) < 1.5 else float(frames / times[-1])
+
+
+def _problem(
+    container: Container, damaged_packets: list[int], frames: NDArray[np.void], times: NDArray[np.float64]
+) -> str | None:
+    read = f"{times[-1]:.2f} s ({len(frames)} frames)"
+    if promised_s := container.promised_s():
+        return f"is cut short: read {read} of {promised_s:.2f} s. Copy or download it again for the rest."
+    if damaged_packets:
+        first_s = times[np.abs(frames["packet"] - min(damaged_packets)).argmin()]
+        count = len(set(damaged_packets))
+        return f"is damaged in {count} of its frames, from {first_s:.2f} s; read {read}. Look for a better copy."
+    if container.read_error:
+        return f"could not be read throughout ({container.read_error}); read {read}. Look for a better copy."
+    return None

@@ -1,0 +1,40 @@
+"""Shot detection."""
+
+import logging
+import os
+from pathlib import Path
+
+from vidx.media.footage import Span
+from vidx.media.names import is_still_name
+from vidx.media.scan import Scan, scan
+from vidx.media.transitions import find_transitions
+
+log = logging.getLogger(__name__)
+
+
+def detect_shots(path: Path | str, *, threads: int | None = None) -> list[Span]:
+    """The shots of one file, with long takes unsplit. `threads` defaults to every core."""
+    path = Path(path)
+    if is_still_name(path.name):
+        from vidx.media.stills import is_still, open_still
+
+        if is_still(path):
+            with open_still(path):
+                return [Span(0, 1, 0.0, 0.0, "start")]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    scanned = scan(path, threads=threads or cores or 1)
+    if scanned.problem:
+        log.warning("%s: %s", path, scanned.problem)
+    return takes(scanned)
+
+
+def takes(scanned: Scan) -> list[Span]:
+    """The spans between transitions. They cover every frame, and meet in the middle of a gradual transition."""
+    transitions = find_transitions(scanned.frames, scanned.times)
+    edges = [0, *(transition.boundary for transition in transitions), len(scanned.frames)]
+    kinds = ["start", *(transition.kind for transition in transitions)]
+    return [span(scanned, *each) for each in zip(edges[:-1], edges[1:], kinds, strict=True)]
+
+
+def span(scanned: Scan, start: int, end: int, transition: str) -> Span:
+    return Span(start, end, float(scanned.times[start]), float(scanned.times[end]), transition)

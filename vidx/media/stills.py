@@ -1,0 +1,122 @@
+"""Still pictures, read with Pillow: each is a video of one shot."""
+
+import io
+import struct
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from vidx.media.footage import Footage, MediaError, Shot
+from vidx.media.names import check_file, is_still_name
+from vidx.media.pictures import Pixels, are_blank, keyframe_size, to_jpeg
+
+MAX_STILL_PIXELS = 500_000_000
+
+# Pillow would otherwise try every format that it knows, and it hands PostScript to another program.
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "TGA")
+_BROKEN = (OSError, ValueError, SyntaxError, EOFError, IndexError, KeyError, TypeError, RuntimeError, struct.error)
+_PILLOW_SETTINGS = threading.RLock()
+
+
+def is_still(path: Path) -> bool:
+    """Whether a file is read as a still. An animated GIF is a video."""
+    if path.suffix.lower() != ".gif":
+        return is_still_name(path.name)
+    with open_still(path) as image:
+        return not (image.format == "GIF" and getattr(image, "is_animated", False))
+
+
+def read_picture(source: Path | bytes) -> Pixels:
+    """A picture file as upright RGB, shaped (height, width, 3), at the size of a keyframe."""
+    with open_still(source) as image:
+        return np.array(_keyframe(image))
+
+
+def analyse_still(path: Path) -> Footage:
+    with open_still(path) as image:
+        width, height = image.size
+        # Pillow turns a TIFF upright by itself, and gives its size as displayed.
+        if orientation(image) >= 5 and image.format != "TIFF":
+            width, height = height, width
+        created_at = _taken_at(image.getexif())
+        picture = _keyframe(image)
+    thumbnail = np.asarray(picture.resize((32, 24), Image.Resampling.BOX)).transpose(2, 0, 1)
+    shot = Shot(0, 1, 0.0, 0.0, "start", 1, 0.0, to_jpeg(picture), bool(are_blank(thumbnail[None])[0]))
+    return Footage([shot], 0.0, width, height, None, None, created_at, None)
+
+
+def orientation(image: Image.Image) -> int:
+    """The EXIF orientation, from 1 (upright) to 8."""
+    value = image.getexif().get(ExifTags.Base.Orientation)
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
+
+
+@contextmanager
+def open_still(source: Path | bytes) -> Iterator[Image.Image]:
+    """A picture whose header has been read. Whatever goes wrong while it is decoded becomes a `MediaError`."""
+    name = "the picture" if isinstance(source, bytes) else source
+    if not isinstance(source, bytes):
+        check_file(source)
+    # Pillow's own size limit is global, and refuses the photographs of 200-megapixel cameras.
+    with _PILLOW_SETTINGS, warnings.catch_warnings(action="ignore"):
+        limit, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+        try:
+            with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source, formats=_FORMATS) as image:
+                if image.width * image.height > MAX_STILL_PIXELS:
+                    size, most = f"{image.width}x{image.height}", MAX_STILL_PIXELS // 10**6
+                    raise MediaError(name, f"is {size}, past the limit of {most} megapixels. Scale it down.")
+                yield image
+        except UnidentifiedImageError as error:
+            raise MediaError(name, "is not a picture in a format that vidx reads. Save it as JPEG or PNG.") from error
+        except _BROKEN as error:
+            cause = getattr(error, "strerror", None) or error
+            raise MediaError(
+                name, f"cannot be read as a picture ({cause}). Check the file, or copy it again."
+            ) from error
+        finally:
+            Image.MAX_IMAGE_PIXELS = limit
+
+
+def _keyframe(image: Image.Image) -> Image.Image:
+    # A JPEG can be decoded at a half, a quarter or an eighth of its size, which is far quicker.
+    image.draft(None, keyframe_size(*image.size))
+    ImageOps.exif_transpose(image, in_place=True)
+    if image.mode.startswith(("I", "F")):
+        image = _to_eight_bits(image)
+    if image.has_transparency_data:
+        image = image.convert("RGBA")
+    elif image.mode not in ("RGB", "L"):
+        image = image.convert("RGB")
+    image = image.resize(keyframe_size(*image.size), Image.Resampling.BICUBIC, reducing_gap=3)
+    if image.mode == "RGBA":
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")
+
+
+def _to_eight_bits(image: Image.Image) -> Image.Image:
+    """Deep grey pictures, which Pillow's own conversion would clip to white."""
+    values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
+    # Scientific cameras keep 10 to 14 bits in 16, so white is the least power of two that holds the picture.
+    peak = max(float(values.max()), 1.0 if image.mode == "F" else 255.0)
+    white = 2.0 ** np.ceil(np.log2(peak))
+    return Image.fromarray(np.clip(values * np.float32(256 / white), 0, 255).astype(np.uint8))
+
+
+def _taken_at(exif: Image.Exif) -> datetime | None:
+    """When a photograph was taken. A camera's clock that names no zone is read as UTC."""
+    tags = exif.get_ifd(ExifTags.IFD.Exif)
+    try:
+        clock = datetime.strptime(str(tags.get(ExifTags.Base.DateTimeOriginal)).strip("\0 "), "%Y:%m:%d %H:%M:%S")
+    except ValueError:
+        return None
+    try:
+        zone = datetime.strptime(str(tags.get(ExifTags.Base.OffsetTimeOriginal)).strip("\0 "), "%z").tzinfo
+    except ValueError:
+        zone = UTC
+    return clock.replace(tzinfo=zone)
