@@ -1,0 +1,82 @@
+-- The columns of the Parquet files. These tables stay empty: `stored.NAME` is a view over the live files of
+-- `layout.NAME`, and views.sql builds what users query on those.
+CREATE SCHEMA layout;
+CREATE SCHEMA stored;
+
+CREATE TABLE layout.videos (
+    video_id INTEGER,
+    collection VARCHAR,
+    path VARCHAR,            -- one of its files, a present one if there is any
+    status VARCHAR,          -- ok, partial or failed
+    problem VARCHAR,         -- why it is partial or failed
+    duration_s DOUBLE,
+    width INTEGER,           -- as displayed
+    height INTEGER,
+    frame_rate DOUBLE,
+    start_timecode VARCHAR,
+    created_at TIMESTAMP,    -- when it was recorded, in UTC, if the file says
+    replaced BOOLEAN,        -- every file that held it now holds something else
+    fingerprint VARCHAR,     -- a hash of its pictures, their timing and rotation
+    segmentation VARCHAR     -- how it was divided into shots
+);
+
+CREATE TABLE layout.files (
+    path VARCHAR,
+    video_id INTEGER,        -- NULL for a file without pictures, kept so that it is not read again
+    state VARCHAR,           -- present, missing or replaced
+    size BIGINT,             -- NULL after a failure that may pass, so that it is read again
+    modified_ns BIGINT,
+    path_bytes BLOB          -- the name as the file system has it, which need not be UTF-8
+);
+
+CREATE TABLE layout.shots (
+    shot_id VARCHAR,
+    master_id VARCHAR,
+    video_id INTEGER,
+    take_id VARCHAR,
+    start_s DOUBLE,
+    end_s DOUBLE,
+    start_frame BIGINT,
+    end_frame BIGINT,
+    keyframe_s DOUBLE,
+    transition VARCHAR,      -- how the shot begins
+    blank BOOLEAN
+);
+
+CREATE TABLE layout.keyframes (shot_id VARCHAR, video_id INTEGER, jpeg BLOB);
+
+-- One row for each shot and version of a channel, even where the picture has no keypoints.
+CREATE TABLE layout.features (
+    shot_id VARCHAR,
+    video_id INTEGER,
+    channel VARCHAR,
+    version VARCHAR,
+    vector FLOAT[],
+    words INTEGER[]          -- for a bag of words, the word that each weight in `vector` belongs to
+);
+
+-- Labels are kept as they were given, by content and time, so that they outlive any one division into shots.
+CREATE TABLE layout.labels (
+    fingerprint VARCHAR,
+    concept VARCHAR,
+    label INTEGER,
+    start_s DOUBLE,
+    end_s DOUBLE,            -- infinite for a whole video
+    shot_id VARCHAR,         -- if the label named a shot
+    sequence BIGINT          -- counts labels in the order given
+);
+
+CREATE TABLE layout.concepts (
+    concept VARCHAR,
+    collection VARCHAR,      -- the one it was trained on, if only one
+    positives INTEGER,
+    negatives INTEGER,
+    presumed_negatives INTEGER,
+    prior DOUBLE,            -- the estimated share of unlabelled shots that show it
+    cv_ap DOUBLE,
+    trained_at TIMESTAMP
+);
+
+CREATE TABLE layout.fusion_weights (concept VARCHAR, channel VARCHAR, weight DOUBLE);
+CREATE TABLE layout.scores (concept VARCHAR, channel VARCHAR, shot_id VARCHAR, video_id INTEGER, score FLOAT);
+CREATE TABLE layout.fused_scores (concept VARCHAR, shot_id VARCHAR, video_id INTEGER, score DOUBLE);

@@ -1,0 +1,31 @@
+-- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video,
+-- and is_current(version), false for the features of a channel that is still being built.
+
+CREATE VIEW videos AS FROM stored.videos;
+
+CREATE VIEW files AS
+SELECT path, video_id, state, size, make_timestamp(modified_ns // 1000) AS modified_at
+FROM stored.files
+WHERE video_id IS NOT NULL;
+
+CREATE VIEW shots AS FROM stored.shots WHERE is_live(video_id);
+
+CREATE VIEW keyframes AS SELECT shot_id, jpeg FROM stored.keyframes WHERE is_live(video_id);
+
+CREATE VIEW features AS
+SELECT shot_id, channel, vector
+FROM stored.features
+WHERE words IS NULL AND is_current(version) AND is_live(video_id);
+
+CREATE VIEW postings AS
+SELECT channel, unnest(words) AS word, shot_id, unnest(vector) AS weight
+FROM stored.features
+WHERE is_current(version) AND is_live(video_id) AND words IS NOT NULL;
+
+CREATE VIEW concepts AS FROM stored.concepts;
+
+CREATE VIEW fusion_weights AS FROM stored.fusion_weights;
+
+CREATE VIEW scores AS SELECT concept, channel, shot_id, score FROM stored.scores WHERE is_live(video_id);
+
+CREATE VIEW fused_scores AS SELECT concept, shot_id, score FROM stored.fused_scores WHERE is_live(video_id);
