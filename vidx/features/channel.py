@@ -1,0 +1,71 @@
+"""What every channel has: settings, three steps from pictures to vectors, and a kernel."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from vidx.features.picture import Picture
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Kernel = Literal["linear", "intersection", "gaussian", "laplacian", "sublinear", "chi2"]
+Model = dict[str, np.ndarray]
+Vectors: TypeAlias = "np.ndarray | csr_array"  # float32, one row for each picture
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Channel(Settings):
+    """`extract` needs only the picture, `learn` fits a model to a sample, and `encode` applies that model."""
+
+    kind: str
+    kernel: Kernel = "gaussian"
+    c: float = Field(2.0, gt=0, le=1e6)
+    rho: float = Field(1.0, gt=0, le=1e6)  # in units of 1 / the mean distance between training shots
+    tune: bool = False  # refine ρ and C by cross-validation
+
+    sparse: ClassVar[bool] = False
+    standardise: ClassVar[bool] = False  # give every dimension the same spread before comparing
+    # Settings that can change without a new `extract`, and without a new `learn`.
+    after_extract: ClassVar[frozenset[str]] = frozenset()
+    after_learn: ClassVar[frozenset[str]] = frozenset()
+
+    @property
+    @abstractmethod
+    def blocks(self) -> list[int]:
+        """The length of each run of dimensions that the kernel compares on its own."""
+
+    @property
+    def sample_keyframes(self) -> int:
+        """How many keyframes to learn from: none, if the channel has nothing to learn."""
+        return 0
+
+    @abstractmethod
+    def extract(self, picture: Picture) -> Any: ...
+
+    def sample(self, picture: Picture) -> Any:
+        """What `learn` needs of one picture."""
+        return self.extract(picture)
+
+    def learn(self, samples: Sequence[Any]) -> Model:
+        return {}
+
+    def encode(self, extracted: Sequence[Any], model: Model) -> Vectors:
+        return np.array(extracted, np.float32).reshape(len(extracted), sum(self.blocks))
+
+    def settings_for(self, step: Literal["extract", "learn", "encode"]) -> dict[str, Any]:
+        """The settings that the result of a step depends on."""
+        unused = {"extract": self.after_extract | self.after_learn, "learn": self.after_learn, "encode": frozenset()}
+        return self.model_dump(mode="json", exclude={"kernel", "c", "rho", "tune", *unused[step]})
+
+
+class SignedChannel(Channel):
+    """A channel with negative values, which the histogram kernels cannot take."""
+
+    kernel: Literal["linear", "gaussian", "laplacian", "sublinear"] = "gaussian"
