@@ -1,0 +1,60 @@
+"""Trained detectors as they are stored and applied."""
+
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from scipy.special import expit
+
+from vidx.features.arrays import pack, read_arrays
+from vidx.features.channel import Vectors
+from vidx.features.kernels import Metric, kernel_values
+
+_ROWS_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Detectors:
+    """Several concepts' detectors for one channel. They share support vectors, so a shot meets each only once."""
+
+    concepts: list[str]
+    metric: Metric
+    support: Vectors
+    coefficients: np.ndarray  # (concepts, support vectors); with the intercepts they give log odds
+    intercepts: np.ndarray
+    rhos: np.ndarray
+    wants_blank: np.ndarray  # whether a concept's examples are themselves blank pictures
+
+    def log_odds(self, vectors: Vectors) -> np.ndarray:
+        """(shots, concepts)."""
+        odds = np.empty((vectors.shape[0], len(self.concepts)))
+        for start in range(0, len(odds), _ROWS_AT_ONCE):
+            rows = slice(start, start + _ROWS_AT_ONCE)
+            compared = self.metric.compare(self.support, vectors[rows])
+            for number, (coefficients, rho) in enumerate(zip(self.coefficients, self.rhos, strict=True)):
+                used = np.flatnonzero(coefficients)
+                odds[rows, number] = coefficients[used] @ kernel_values(self.metric.kernel, compared[used], rho)
+        return np.asarray(odds + self.intercepts)
+
+    def probabilities(self, vectors: Vectors, blank: np.ndarray) -> np.ndarray:
+        """float32 (shots, concepts). A blank shot shows nothing, whatever an SVM makes of it."""
+        return np.where(np.outer(blank, ~self.wants_blank), 0, expit(self.log_odds(vectors))).astype(np.float32)
+
+    def to_bytes(self) -> bytes:
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        arrays |= asdict(arrays.pop("metric"))
+        if issparse(self.support):
+            arrays |= {"support": self.support.data, "words": self.support.indices, "starts": self.support.indptr}  # type: ignore[union-attr]
+        return pack(arrays)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        arrays: dict[str, Any] = read_arrays(path)
+        arrays |= {"kernel": str(arrays["kernel"]), "concepts": arrays["concepts"].tolist()}
+        metric = Metric(**{field.name: arrays.pop(field.name) for field in fields(Metric)})
+        if "words" in arrays:
+            words, starts = arrays.pop("words"), arrays.pop("starts")
+            arrays["support"] = csr_array((arrays["support"], words, starts), (len(starts) - 1, metric.blocks.sum()))
+        return cls(metric=metric, **arrays)
