@@ -6,7 +6,12 @@ from typing import Any
 
 import click
 
+from vidx.cli.demo import demo
+from vidx.cli.export import export
+from vidx.cli.ingest import ingest
+from vidx.cli.learn import label, train
 from vidx.cli.output import printable
+from vidx.cli.search import search, sql
 from vidx.cli.shots import shots
 from vidx.errors import UsageError, VidxError
 
@@ -38,4 +43,5 @@ def main() -> None:
     logger.setLevel(logging.INFO)
 
 
-main.add_command(shots)
+for command in (ingest, label, train, search, sql, shots, export, demo):
+    main.add_command(command)

@@ -24,7 +24,9 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def print_result(result: "pa.Table | duckdb.DuckDBPyRelation", style: str) -> None:
     """Print an Arrow table or a DuckDB relation, a batch at a time."""
-    batches = result.to_reader(_ROWS_AT_ONCE) if hasattr(result, "to_reader") else result.to_arrow_reader(_ROWS_AT_ONCE)
+    import pyarrow as pa
+
+    batches = result.to_reader(_ROWS_AT_ONCE) if isinstance(result, pa.Table) else result.to_arrow_reader(_ROWS_AT_ONCE)
     rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
     print_rows(batches.schema.names, rows, style)
 

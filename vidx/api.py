@@ -1,0 +1,163 @@
+"""The Python API. Each verb imports what it needs, so that a query never waits for OpenCV or scikit-learn."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from vidx.errors import UsageError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+    from duckdb import DuckDBPyConnection, DuckDBPyRelation
+
+    from vidx.store.snapshot import Snapshot
+
+PathLike = str | os.PathLike[str]
+
+
+class Index:
+    """An index folder. It holds nothing open, and every call sees the latest commit."""
+
+    def __init__(self, folder: PathLike | None = None) -> None:
+        self.folder = _path(folder or os.environ.get("VIDX_INDEX") or "vidx-index").resolve()
+
+    def __repr__(self) -> str:
+        return f"vidx.open({str(self.folder)!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def ingest(
+        self,
+        *paths: PathLike,
+        profile: PathLike | None = None,
+        collection: str | None = None,
+        master_shots: PathLike | None = None,
+        relearn: bool = False,
+        retry: bool = False,
+        jobs: int | None = None,
+    ) -> "pa.Table":
+        """Index the videos and stills under these paths, making the index if need be.
+
+        Returns `path, result, video_id, shots, problem` for each file. One that cannot be read raises nothing: its
+        result is `failed`.
+        """
+        from vidx.ingest.run import ingest
+
+        return ingest(
+            self.folder,
+            [_path(path) for path in paths],
+            profile=None if profile is None else os.fspath(profile),
+            collection=collection,
+            master_shots=None if master_shots is None else _path(master_shots),
+            relearn=relearn,
+            retry=retry,
+            jobs=jobs,
+        )
+
+    def label(self, *files: PathLike, collection: str | None = None) -> "pa.Table":
+        """Import labels files, all or nothing. Returns `concept, positives, negatives, conflicts`."""
+        from vidx.labels.importing import store_labels
+        from vidx.labels.reading import read_labels
+        from vidx.store.writer import open_writer
+
+        if not files:
+            raise UsageError("Name at least one labels file.")
+        labels = read_labels(self._read(collection).connection, [_path(file) for file in files], collection=collection)
+        with open_writer(self.folder) as writer:
+            return store_labels(writer, labels)
+
+    def train(self, *concepts: str, collection: str | None = None, jobs: int | None = None) -> "pa.Table":
+        """Train these concepts, or all that have labels, on one collection's labels or on all; score every shot.
+
+        Returns `concept, channel, positives, negatives, cv_ap`. A concept that was not named and has too few labels
+        is left as it was, with one row of nulls.
+        """
+        from vidx.store.writer import open_writer
+        from vidx.training.train import train
+
+        self._read(collection)
+        with open_writer(self.folder) as writer:
+            return train(writer, concepts, collection, jobs)
+
+    def search(
+        self, concept: str, *, top: int = 20, collection: str | None = None, all_shots: bool = False
+    ) -> "DuckDBPyRelation":
+        """`rank, shot_id, path, start_s, end_s, score`: the best shot of each take, or with `all_shots` every shot."""
+        from vidx.search.ranking import concept_scores, rank
+
+        snapshot = self._read(collection)
+        scores = concept_scores(snapshot, concept)
+        return rank(snapshot.connect(), scores, top=top, collection=collection, all_shots=all_shots)
+
+    def sql(self, query: str, variables: Mapping[str, object] | None = None) -> "DuckDBPyRelation | None":
+        """Run DuckDB SQL, and return the last statement's result. `getvariable(name)` reads `variables`."""
+        from vidx.search.query import run_query
+
+        return run_query(self._read(), query, variables or {})
+
+    def connect(self) -> "DuckDBPyConnection":
+        """A DuckDB connection of your own, with the index's tables as they are now."""
+        return self._read().connect()
+
+    def eval(self, judgments: PathLike, *runs: PathLike, **options: Any) -> "pa.Table":
+        """Score run files, or else the index's own rankings. Returns `run, measure, depth, topic, value`."""
+        from vidx.evaluation.evaluate import evaluate
+
+        return evaluate(_path(judgments), [_path(run) for run in runs], index=self.connect, **options)
+
+    def export(self, shots: "DuckDBPyRelation | pa.Table", to: PathLike, *, overwrite: bool = False) -> "pa.Table":
+        """Cut any result with a `shot_id` column into clips in a folder. Returns `shot_id, clip, problem`."""
+        from vidx.export.clips import export_clips
+
+        return export_clips(self._read(), shots, _path(to), overwrite=overwrite)
+
+    def export_run(self, to: PathLike, *concepts: str, overwrite: bool = False, **options: Any) -> None:
+        """Write these concepts' rankings, or all, as a TRECVID run."""
+        from vidx.evaluation.export import write_run
+        from vidx.export.files import new_file
+
+        with new_file(_path(to), overwrite=overwrite) as draft:
+            write_run(self._read(options.get("collection")).connect(), draft, concepts=concepts, **options)
+
+    def export_vocabulary(self, to: PathLike, *, channel: str | None = None, overwrite: bool = False) -> None:
+        """Write a visual vocabulary as an `.npz` file, which a profile's `vocabulary` setting can name."""
+        from vidx.export.vocabulary import export_vocabulary
+
+        export_vocabulary(self._read(), _path(to), channel, overwrite=overwrite)
+
+    def _read(self, collection: str | None = None) -> "Snapshot":
+        from vidx.store.snapshot import Snapshot
+
+        snapshot = Snapshot(self.folder)
+        snapshot.check_collection(collection)
+        return snapshot
+
+
+def open(folder: PathLike | None = None) -> Index:
+    """The index in a folder: by default $VIDX_INDEX, else ./vidx-index. Only `ingest` creates one."""
+    return Index(folder)
+
+
+def eval(judgments: PathLike, *runs: PathLike, **options: Any) -> "pa.Table":
+    """Score run files, with no index. The options are those of `Index.eval`."""
+    from vidx.evaluation.evaluate import evaluate
+
+    return evaluate(_path(judgments), [_path(run) for run in runs], **options)
+
+
+def shots(video: PathLike, *, jobs: int | None = None) -> "pa.Table":
+    """`start_frame, end_frame, start_s, end_s, transition` for one video, with long takes unsplit. Needs no index."""
+    import pyarrow as pa
+
+    from vidx.media.shots import detect_shots
+
+    return pa.Table.from_pylist([vars(span) for span in detect_shots(_path(video), threads=jobs)])
+
+
+def _path(path: PathLike) -> Path:
+    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser fails on a file named ~draft.mp4)

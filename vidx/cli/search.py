@@ -1,0 +1,80 @@
+"""`vidx search` and `vidx sql`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+import vidx
+from vidx import bundled
+from vidx.cli.options import PATH, collection_option, format_option, index_option
+from vidx.cli.output import print_result
+from vidx.errors import FileError, suggest
+from vidx.text import read_text
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def search_options(command: F) -> F:
+    """What `search` takes, and so what `export` can export."""
+    options = [
+        click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, metavar="K", help="How many."),
+        click.option("--all-shots", is_flag=True, help="Every shot of a long take, not only its best."),
+        collection_option,
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+@click.command()
+@click.argument("concept")
+@search_options
+@index_option
+@format_option
+def search(concept: str, folder: Path | None, style: str, **options: Any) -> None:
+    """Rank shots by a trained CONCEPT.
+
+    \b
+    vidx search boat --top 50
+    """
+    print_result(vidx.open(folder).search(concept, **options), style)
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option("-f", "--file", type=PATH, help="Read the query from a file, or name a ready-made one.")
+@click.option("--set", "settings", multiple=True, metavar="NAME=VALUE", help="A value for getvariable('NAME').")
+@index_option
+@format_option
+def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder: Path | None, style: str) -> None:
+    """Run a DuckDB QUERY on the index, which it cannot change.
+
+    \b
+    vidx sql "SELECT path, start_s, score FROM top_shots('boat', 20)"
+    vidx sql -f screen_time --set concept=boat
+    """
+    from vidx.search.query import sql_errors
+
+    if (query is None) == (file is None):
+        raise click.UsageError(f"Give either a query or -f FILE. Ready-made queries: {', '.join(_ready_made())}.")
+    if any("=" not in setting for setting in settings):
+        raise click.UsageError("Write --set as NAME=VALUE.")
+    variables = dict(setting.split("=", 1) for setting in settings)
+    with sql_errors():
+        result = vidx.open(folder).sql(_read_query(file) if file else query or "", variables)
+        if result is not None:
+            print_result(result, style)
+
+
+def _ready_made() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((bundled.ROOT / "queries").glob("*.sql"))}
+
+
+def _read_query(file: Path) -> str:
+    if not file.exists() and file.parent == Path():
+        if file.stem not in _ready_made():
+            raise FileError(file, f"no such file or ready-made query. {suggest(file.stem, _ready_made())}")
+        file = _ready_made()[file.stem]
+    return read_text(file)

@@ -1,0 +1,1 @@
+"""A small rendered collection to try vidx on."""

@@ -1,0 +1,1 @@
+"""From files to stored shots: find them, read them in worker processes, and commit them in batches."""

@@ -1,0 +1,174 @@
+"""Which files hold which videos: the `videos` and `files` tables, and the rules for changing them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from datetime import UTC
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from vidx.ingest.sources import DEFAULT_COLLECTION, Reading, Source
+from vidx.ingest.walk import Listing
+from vidx.store.parts import schemas
+from vidx.store.snapshot import Snapshot
+from vidx.store.writer import Commit
+from vidx.text import path_text
+
+Row = dict[str, Any]
+
+_STATES = ("present", "missing", "replaced")  # best first
+
+
+class Register:
+    """Both tables in memory. Edit it only inside a commit, between `refresh` and `save`."""
+
+    def __init__(self, snapshot: Snapshot, listed: Container[Path]) -> None:
+        self._listed = listed
+        self._load(snapshot)
+
+    def refresh(self, commit: Commit) -> None:
+        if self._parts != _parts(commit):  # another process has changed them
+            self._load(commit)
+
+    def file(self, path: Path) -> Row | None:
+        """The row of what the path held when it was last seen."""
+        return next((row for row in self._at.get(os.fsencode(path), ()) if row["state"] != "replaced"), None)
+
+    def is_unchanged(self, source: Source) -> bool:
+        file = self.file(source.path)
+        if file is None or (file["size"], file["modified_ns"]) != source.stamp:
+            return False
+        video = self.videos.get(file["video_id"])
+        if video is None or video["status"] == "failed":
+            return True
+        return source.accepts(video["segmentation"]) and source.collection in (None, video["collection"])
+
+    def match(self, source: Source, fingerprint: str) -> Row | None:
+        """The stored video that a file with this content belongs to, if any."""
+        own = (self.file(source.path) or {}).get("video_id")
+        videos = [video for video in self._alike.get(fingerprint, ()) if source.accepts(video["segmentation"])]
+        videos.sort(key=lambda video: (video["video_id"] != own, video["replaced"]))
+        within = [video for video in videos if source.collection in (None, video["collection"])]
+        # A video moves to the collection asked for, unless a copy elsewhere keeps it in its own.
+        return next(iter(within or [video for video in videos if not self._is_held_elsewhere(video)]), None)
+
+    def link(self, source: Source, video: Row | None, *, may_pass: bool = False) -> None:
+        """Record that a file holds this video, or no pictures at all."""
+        raw, video_id = os.fsencode(source.path), video and video["video_id"]
+        size, modified_ns = (None, None) if may_pass else source.stamp
+        for row in list(self._at[raw]):
+            held = self.videos.get(row["video_id"])
+            if held is None or held is video or held["status"] == "failed":
+                self._remove(row)
+            else:
+                self._set_state(row, "replaced")
+        row = {"path": path_text(source.path), "path_bytes": raw, "size": size, "modified_ns": modified_ns}
+        self._index_file(row | {"video_id": video_id})
+        self._set_state(self._at[raw][-1], "present")
+        if video is not None:
+            video["collection"] = source.collection or video["collection"]
+            self.check(row for row in self._holding[video["video_id"]] if row["path_bytes"] != raw)
+
+    def add_video(self, commit: Commit, reading: Reading) -> Row:
+        source, footage = reading.source, reading.footage
+        before = self.videos.get((self.file(source.path) or {}).get("video_id", 0))
+        if before and before["status"] == "failed":  # it had no shots, so no shot id changes its meaning
+            video_id = before["video_id"]
+        else:
+            video_id = commit.catalog["next_video_id"]
+            commit.catalog["next_video_id"] += 1
+        video = dict.fromkeys(schemas()["videos"].names) | {
+            "video_id": video_id,
+            "collection": source.collection or (before["collection"] if before else DEFAULT_COLLECTION),
+            "status": "failed",
+            "problem": reading.problem,
+            "replaced": False,
+        }
+        if footage:
+            video |= {name: getattr(footage, name) for name in video if hasattr(footage, name)}
+            video |= {"fingerprint": reading.fingerprint, "segmentation": source.segmentation}
+            video["status"] = "partial" if footage.problem else "ok"
+            if footage.created_at and footage.created_at.tzinfo:
+                video["created_at"] = footage.created_at.astimezone(UTC)
+        self._index_video(video)
+        self.link(source, video, may_pass=reading.may_pass)
+        return video
+
+    def stale(self, listing: Listing) -> list[Row]:
+        """The files under the listed folders that have gone, or come back, since they were last seen."""
+        folders = tuple(os.path.join(os.fsencode(folder), b"") for folder in listing.folders)  # noqa: PTH118
+        found = set(map(os.fsencode, listing.files))
+        return [
+            row
+            for raw, rows in self._at.items()
+            for row in rows
+            if (row["state"] == "missing" if raw in found else row["state"] == "present" and raw.startswith(folders))
+        ]
+
+    def check(self, files: Iterable[Row]) -> None:
+        """Note whether each file is there. A missing one loses nothing: its drive may only be unplugged."""
+        for row in files:
+            if row["state"] != "replaced":
+                self._set_state(row, "present" if os.path.exists(row["path_bytes"]) else "missing")  # noqa: PTH110
+
+    def save(self, commit: Commit) -> None:
+        for video_id in self._changed_videos:
+            if files := sorted(self._holding[video_id], key=lambda row: (_STATES.index(row["state"]), row["path"])):
+                self.videos[video_id] |= {"path": files[0]["path"], "replaced": files[0]["state"] == "replaced"}
+            else:  # a failure that no file has any more
+                self.videos.pop(video_id, None)
+        videos = [self.videos[video_id] for video_id in sorted(self._changed_videos) if video_id in self.videos]
+        files = [row for raw in sorted(self._changed_paths) for row in self._at[raw]]
+        commit.delete("videos", "video_id IN (SELECT unnest(?::INTEGER[]))", list(self._changed_videos))
+        commit.delete("files", "path_bytes IN (SELECT unnest(?::BLOB[]))", list(self._changed_paths))
+        commit.append("videos", pa.Table.from_pylist(videos, schemas()["videos"]))
+        commit.append("files", pa.Table.from_pylist(files, schemas()["files"]))
+        replaced = set(commit.catalog["replaced"]) - self._changed_videos
+        commit.catalog["replaced"] = sorted(replaced | {video["video_id"] for video in videos if video["replaced"]})
+        self._changed_videos, self._changed_paths, self._parts = set(), set(), _parts(commit)
+
+    def _load(self, snapshot: Snapshot) -> None:
+        self.videos: dict[int, Row] = {}
+        self._alike: dict[str, list[Row]] = defaultdict(list)  # videos by fingerprint
+        self._at: dict[bytes, list[Row]] = defaultdict(list)  # files by path
+        self._holding: dict[int, list[Row]] = defaultdict(list)  # files by video
+        self._changed_videos: set[int] = set()
+        self._changed_paths: set[bytes] = set()
+        self._parts = _parts(snapshot)
+        for video in snapshot.table("FROM stored.videos ORDER BY video_id").to_pylist():
+            self._index_video(video)
+        for file in snapshot.table("FROM stored.files").to_pylist():
+            self._index_file(file)
+
+    def _index_video(self, video: Row) -> None:
+        self.videos[video["video_id"]] = video
+        self._alike[video["fingerprint"]].append(video)
+
+    def _index_file(self, row: Row) -> None:
+        self._at[row["path_bytes"]].append(row)
+        self._holding[row["video_id"]].append(row)
+
+    def _remove(self, row: Row) -> None:
+        self._set_state(row, "removed")
+        self._at[row["path_bytes"]].remove(row)
+        self._holding[row["video_id"]].remove(row)
+
+    def _set_state(self, row: Row, state: str) -> None:
+        if row.get("state") != state:
+            row["state"] = state
+            self._changed_paths.add(row["path_bytes"])
+            self._changed_videos |= {row["video_id"]} - {None}
+
+    def _is_held_elsewhere(self, video: Row) -> bool:
+        paths = (
+            Path(os.fsdecode(row["path_bytes"]))
+            for row in self._holding[video["video_id"]]
+            if row["state"] != "replaced"
+        )
+        return any(path not in self._listed and path.exists() for path in paths)
+
+
+def _parts(snapshot: Snapshot) -> list[str]:
+    return [part["name"] for table in ("videos", "files") for part in snapshot.parts(table)]

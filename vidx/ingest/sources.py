@@ -1,0 +1,44 @@
+"""What ingest is asked to do with one file, and what reading it gave."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+from vidx.ingest.walk import Stamp
+from vidx.media.footage import Footage, MasterShot
+from vidx.media.names import is_still_name
+
+DEFAULT_COLLECTION = "default"
+_MASTER = "master"
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    stamp: Stamp
+    collection: str | None  # None leaves a known video where it is
+    max_shot_s: float
+    master_shots: Sequence[MasterShot] | None = None
+
+    @property
+    def segmentation(self) -> str:
+        """Names the division into shots that is asked for."""
+        if self.master_shots is not None:
+            listed = repr([astuple(shot) for shot in self.master_shots])
+            return f"{_MASTER} {hashlib.sha256(listed.encode()).hexdigest()[:12]}"
+        return "still" if is_still_name(self.path.name) else f"detected {self.max_shot_s:g}"
+
+    def accepts(self, segmentation: str) -> bool:
+        """Master shots stay until others are given: a plain re-scan must not undo them."""
+        return segmentation == self.segmentation or (self.master_shots is None and segmentation.startswith(_MASTER))
+
+
+@dataclass(frozen=True)
+class Reading:
+    source: Source
+    fingerprint: str | None = None
+    footage: Footage | None = None  # None if the index already has this video, or if reading failed
+    problem: str | None = None
+    has_pictures: bool = True
+    may_pass: bool = False  # the problem is not in the file's content, so the next ingest tries again

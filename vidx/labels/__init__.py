@@ -1,0 +1,1 @@
+"""Labels: reading people's files, finding the shots that they mean, and storing them."""

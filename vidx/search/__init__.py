@@ -1,0 +1,1 @@
+"""Asking an index: ranked shots, and the user's own SQL."""

@@ -1,0 +1,30 @@
+"""Ranked shots, with the columns of `top_shots`."""
+
+from duckdb import DuckDBPyRelation
+
+from vidx.database import Connection, literal
+from vidx.errors import UsageError, VidxError, suggest
+from vidx.store.snapshot import Snapshot
+
+
+def concept_scores(snapshot: Snapshot, concept: str) -> str:
+    """A query for every shot's score for a trained concept."""
+    trained = list(snapshot.catalog["detectors"])
+    if concept.lower() not in map(str.lower, trained):
+        labelled = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
+        if concept.lower() in map(str.lower, labelled):
+            raise VidxError(f"The concept {concept!r} has labels but is not trained. Run `vidx train`.")
+        hint = suggest(concept, trained or labelled) if trained or labelled else "Run `vidx label`, then `vidx train`."
+        raise VidxError(f"No concept {concept!r} is trained. {hint}")
+    return f"FROM concept_scores({literal(concept)})"
+
+
+def rank(connection: Connection, scores: str, *, top: int, collection: str | None, all_shots: bool) -> DuckDBPyRelation:
+    """`scores` is a query for (shot_id, score)."""
+    if top < 1:
+        raise UsageError(f"Ask for at least one shot, not {top}.")
+    inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
+    shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
+    return connection.sql(
+        f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown}) FROM rank_shots('shown', {min(top, 2**60):d})"
+    )

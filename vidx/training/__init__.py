@@ -1,0 +1,1 @@
+"""Keeping what is learned in step with the index: vocabularies, features, detectors and scores."""

@@ -1,0 +1,121 @@
+"""Choosing the shots that each concept is learned from.
+
+Every choice follows one random but lasting order of the shots, the hash of their ids. So concepts share their
+sampled negatives, and one more label reshuffles nothing.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from vidx.concepts.examples import Examples
+from vidx.concepts.learning import Lesson
+from vidx.database import Connection
+from vidx.errors import VidxError
+from vidx.profiles import Profile
+
+ENOUGH_NEGATIVES = 300
+_SAMPLE_SHOTS = 1000
+# A group shares one square matrix, and its scores for every shot are held at once.
+_GROUP_SHOTS, _GROUP_CONCEPTS = 12_000, 32
+
+_SHOT = np.dtype([("key", "u8"), ("take", "u8"), ("video", "u8"), ("blank", "?"), ("label", "i1")])
+_COLUMNS = "hash(shot_id) AS key, hash(take_id) AS take, hash(video_id) AS video, blank"
+_PRESUMED = -1
+
+
+class TooFewLabels(VidxError):
+    pass
+
+
+@dataclass(frozen=True)
+class Choice:
+    concept: str
+    examples: np.ndarray  # of _SHOT
+    unlabelled: np.ndarray  # keys
+    wants_blank: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    """Concepts that are learned together, and the shots that their lessons' rows refer to."""
+
+    lessons: list[Lesson]
+    shot_ids: pa.Array
+    reference: np.ndarray  # rows of a random sample of the collection
+
+
+class Selection:
+    """`labels` names a table of (shot_id, concept, label), and `shots` the table that unlabelled shots come from."""
+
+    def __init__(
+        self,
+        connection: Connection,
+        profile: Profile,
+        collection: str | None,
+        labels: str = "labels",
+        shots: str = "shots",
+    ) -> None:
+        self._connection, self._profile, self._collection = connection, profile, collection
+        inside = "SEMI JOIN (FROM videos WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
+        self._sample = self._shots(
+            f"SELECT {_COLUMNS}, {_PRESUMED} AS label FROM {shots} {inside} ORDER BY key LIMIT {_SAMPLE_SHOTS}"
+        )
+        self._labelled = f"""
+            SELECT {_COLUMNS}, label FROM {labels} JOIN stored.shots USING (shot_id) {inside} WHERE concept = $2 ORDER BY key
+        """
+
+    def choose(self, concept: str) -> Choice:
+        labelled = self._shots(self._labelled, concept)
+        positives, negatives = labelled[labelled["label"] == 1], labelled[labelled["label"] == 0]
+        where = "" if self._collection is None else f" in collection {self._collection!r}"
+        if not len(positives):
+            raise TooFewLabels(
+                f"Too few labels to train {concept!r}: no shot{where} is labelled as showing it. "
+                "Add some with `vidx label`; three are a start."
+            )
+        # A label for a whole video also reaches its black leader, which is no example of anything.
+        wants_blank = bool(positives["blank"].mean() > 0.5)
+        positives = positives[wants_blank | ~positives["blank"]]
+        unlabelled = self._sample[~np.isin(self._sample["key"], labelled["key"])]
+        apart = unlabelled[~np.isin(unlabelled["take"], positives["take"])]
+        presumed = apart[: max(0, min(ENOUGH_NEGATIVES, self._profile.max_negatives) - len(negatives))]
+        if not len(negatives) + len(presumed):
+            raise TooFewLabels(
+                f"Too few labels to train {concept!r}: every shot{where} shows it or is in a take that does. "
+                "Label a shot that does not (label 0), or ingest more footage."
+            )
+        chosen = [positives[: self._profile.max_positives], negatives[: self._profile.max_negatives], presumed]
+        return Choice(concept, np.sort(np.concatenate(chosen), order="key"), unlabelled["key"], wants_blank)
+
+    def groups(self, choices: Sequence[Choice]) -> Iterator[Group]:
+        members: list[Choice] = []
+        for choice in choices:
+            if members and (len(members) == _GROUP_CONCEPTS or len(self._keys([*members, choice])) > _GROUP_SHOTS):
+                yield self._group(members)
+                members = []
+            members.append(choice)
+        if members:
+            yield self._group(members)
+
+    def _keys(self, choices: Sequence[Choice]) -> np.ndarray:
+        return np.unique(np.concatenate([self._sample["key"], *(choice.examples["key"] for choice in choices)]))
+
+    def _group(self, choices: Sequence[Choice]) -> Group:
+        keys = self._keys(choices)
+        self._connection.register("chosen", pa.table({"key": keys}))
+        found = self._connection.sql("SELECT shot_id FROM stored.shots JOIN chosen ON key = hash(shot_id) ORDER BY key")
+        lessons = []
+        for choice in choices:
+            shots, label = choice.examples, choice.examples["label"]
+            groupings = [shots["video"], shots["take"], shots["key"]]
+            examples = Examples(keys.searchsorted(shots["key"]), label == 1, label == _PRESUMED, groupings)
+            lessons.append(Lesson(choice.concept, examples, keys.searchsorted(choice.unlabelled), choice.wants_blank))
+        reference = keys.searchsorted(self._sample["key"]) if len(self._sample) else np.arange(len(keys))
+        return Group(lessons, found.to_arrow_table()["shot_id"].combine_chunks(), reference)
+
+    def _shots(self, query: str, *parameters: str) -> np.ndarray:
+        columns = self._connection.sql(query, params=[self._collection, *parameters]).to_arrow_table()
+        return np.asarray(np.rec.fromarrays([column.to_numpy() for column in columns.columns], dtype=_SHOT))
