@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from vidx.cli.demo import demo
+from vidx.cli.evaluate import evaluate
 from vidx.cli.export import export
 from vidx.cli.ingest import ingest
 from vidx.cli.learn import label, train
@@ -43,5 +44,5 @@ def main() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (ingest, label, train, search, sql, shots, export, demo):
+for command in (ingest, label, train, search, sql, evaluate, shots, export, demo):
     main.add_command(command)

@@ -1,14 +1,16 @@
 """XML as a tree that remembers line numbers. No DTD is fetched and no entity is expanded."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from xml.parsers import expat
 
 from vidx.errors import FileError
-from vidx.text import read_bytes
+from vidx.text import read_bytes, read_text
 
 MAX_DEPTH = 64
+_OPENINGS = (b"<", "\ufeff<".encode("utf-16-le"), "\ufeff<".encode("utf-16-be"))
 
 
 @dataclass(slots=True)
@@ -33,6 +35,17 @@ class Element:
         if not tags:
             return "".join(self.pieces).strip()
         return next((child.text(*tags[1:]) for child in self.children if child.tag == tags[0]), "")
+
+
+def text_unless_xml(path: Path) -> str | None:
+    """A file's text, or None if it is XML. Text is read only once, so that it can come through a pipe."""
+    try:
+        text = read_text(path)
+    except FileError:
+        if read_bytes(path).lstrip().startswith(_OPENINGS):
+            return None
+        raise
+    return None if re.match(r"\s*<", text) else text
 
 
 def read_xml(path: Path, *, enough: str | None = None) -> Element:

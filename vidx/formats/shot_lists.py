@@ -37,9 +37,12 @@ def read_mpeg7(path: Path) -> list[MasterShot]:
             start_s, start_fraction = _time(path, segment, "MediaTimePoint", _TIME_POINT)
             fraction = start_fraction or fraction
         end_s = start_s + duration_s
-        rate = _FRAME_RATES.get(fraction)
-        frames = (math.floor(start_s * rate), math.floor(end_s * rate)) if rate else (None, None)
-        shots[master_id] = MasterShot(master_id, *frames, float(start_s), float(end_s))
+        if rate := _FRAME_RATES.get(fraction):
+            # The times stay too, for a copy of the video at another frame rate.
+            first, end = math.floor(start_s * rate), math.floor(end_s * rate)
+            shots[master_id] = MasterShot(master_id, first, end, float(first / rate), float(end / rate))
+        else:
+            shots[master_id] = MasterShot(master_id, None, None, float(start_s), float(end_s))
     if not shots:
         raise FileError(path, "has no VideoSegment. Give NIST's master shot reference.")
     return list(shots.values())
