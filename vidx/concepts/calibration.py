@@ -10,7 +10,7 @@ from vidx.concepts.examples import Examples
 
 # Log odds for each standard deviation of the output: what a few labels are assumed to show, how firmly, and the
 # least that is allowed, so that a probability always rises with the output.
-_SLOPE, _SLOPE_SPREAD, _MIN_SLOPE = 1.2, 0.7, 0.05
+_SLOPE, _SLOPE_SPREAD, _MIN_SLOPE = 1.2, 0.5, 0.05
 _MARGIN_SLOPE = 2.0  # for each unit of the margin, where nothing can be held out
 _PRIOR_SHOTS = 20  # the labels' own share of positives counts as this many unlabelled shots
 
@@ -21,7 +21,7 @@ class Sigmoid:
     offset: float
 
     def log_odds(self, outputs: np.ndarray) -> np.ndarray:
-        return self.slope * outputs + self.offset
+        return np.asarray(self.slope * outputs + self.offset)
 
     def moved(self, old_prior: float, new_prior: float) -> "Sigmoid":
         return Sigmoid(self.slope, self.offset + float(logit(new_prior) - logit(old_prior)))

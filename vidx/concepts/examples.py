@@ -7,7 +7,9 @@ from functools import cached_property
 import numpy as np
 
 # An unlabelled shot may well show the concept. At this weight none of them holds the boundary on its own.
-PRESUMED_WEIGHT = 0.1
+PRESUMED_WEIGHT = 0.05
+# The first "no" is usually a near miss, and at full weight would push the positives' look-alikes down with it.
+_NEGATIVES_FOR_FULL_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class Examples:
 
     @cached_property
     def weights(self) -> np.ndarray:
-        return np.where(self.presumed, PRESUMED_WEIGHT, 1.0)
+        negative = min(1.0, np.sum(~self.positive & ~self.presumed) / _NEGATIVES_FOR_FULL_WEIGHT)
+        return np.select([self.positive, self.presumed], [1.0, PRESUMED_WEIGHT], negative)
 
     @property
     def prior(self) -> float:

@@ -48,7 +48,7 @@ def require_ffmpeg() -> None:
 
 
 def cut(path: Path, duration_s: float, shot: Span, to: Path) -> None:
-    """Write the frames of a shot as H.264 in MP4. Seeking is tried first; counting frames from the start always works."""
+    """Write a shot as H.264 in MP4. Seeking is tried first; counting frames from the start is slower but sure."""
     source, frames = _probe(path, duration_s), shot.end_frame - shot.start_frame
     if frames < 1:
         raise MediaError(path, "the shot has no frames.")

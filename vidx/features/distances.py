@@ -69,7 +69,7 @@ def _sum_terms(
             total = 0.0
             for at in range(y_starts[first + j], y_starts[first + j + 1]):
                 block[y_columns[at], j] = y_values[at]
-                total += _against_zero(term, y_values[at])
+                total += float(_against_zero(term, y_values[at]))
             alone[j] = total
         for i in range(out.shape[0]):
             for j in range(_BLOCK):

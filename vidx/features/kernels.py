@@ -31,7 +31,7 @@ def kernel_values(kernel: Kernel, compared: np.ndarray, rho: float) -> np.ndarra
 
 
 def mean_distance(kernel: Kernel, compared: np.ndarray) -> float:
-    """How far apart a set lies, given its square matrix. For a similarity: half the mean squared distance it implies."""
+    """How far apart a set lies, from its square matrix. For a similarity, half the mean squared distance."""
     mean = compared.mean(dtype=np.float64)
     distance = float(mean if is_radial(kernel) else compared.diagonal().mean(dtype=np.float64) - mean)
     return distance if distance > 1e-12 else 1.0

@@ -68,7 +68,7 @@ class Words(Channel):
 
         if self.vocabulary:
             return self.read_vocabulary(self.vocabulary)
-        model = {}
+        model: Model = {}
         for number, detector in enumerate(self.detector):
             pictures = [sample[number] for sample in samples]
             pool = np.concatenate(pictures)

@@ -71,7 +71,7 @@ def _record(
     probabilities: "Probabilities",
 ) -> list[Outcome]:
     register.refresh(commit)
-    outcomes, rows, kept = [], [], []
+    outcomes, rows, kept = [], [], list[int]()
     starts = accumulate((len(reading.footage.shots) if reading.footage else 0 for reading in readings), initial=0)
     for reading, start in zip(readings, starts, strict=False):
         outcomes.append(outcome := _place(commit, register, reading))

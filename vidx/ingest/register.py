@@ -26,6 +26,8 @@ class Register:
 
     def __init__(self, snapshot: Snapshot, listed: Container[Path]) -> None:
         self._listed = listed
+        self._changed_videos: set[int] = set()
+        self._changed_paths: set[bytes] = set()
         self._load(snapshot)
 
     def refresh(self, commit: Commit) -> None:
@@ -134,8 +136,6 @@ class Register:
         self._alike: dict[str, list[Row]] = defaultdict(list)  # videos by fingerprint
         self._at: dict[bytes, list[Row]] = defaultdict(list)  # files by path
         self._holding: dict[int, list[Row]] = defaultdict(list)  # files by video
-        self._changed_videos: set[int] = set()
-        self._changed_paths: set[bytes] = set()
         self._parts = _parts(snapshot)
         for video in snapshot.table("FROM stored.videos ORDER BY video_id").to_pylist():
             self._index_video(video)

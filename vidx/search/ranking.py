@@ -25,6 +25,5 @@ def rank(connection: Connection, scores: str, *, top: int, collection: str | Non
         raise UsageError(f"Ask for at least one shot, not {top}.")
     inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
     shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
-    return connection.sql(
-        f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown}) FROM rank_shots('shown', {min(top, 2**60):d})"
-    )
+    steps = f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown})"
+    return connection.sql(f"{steps} FROM rank_shots('shown', {min(top, 2**60):d})")

@@ -108,7 +108,8 @@ def _sample_keyframes(snapshot: Snapshot, count: int) -> list[bytes]:
     """Keyframes taken from each video in turn, so that a long one does not fill the sample."""
     query = """
         SELECT jpeg FROM stored.keyframes JOIN (
-            SELECT shot_id, (blank, row_number() OVER (PARTITION BY video_id ORDER BY hash(shot_id)), hash(shot_id)) AS turn
+            SELECT shot_id,
+                   (blank, row_number() OVER (PARTITION BY video_id ORDER BY hash(shot_id)), hash(shot_id)) AS turn
             FROM stored.shots ORDER BY turn LIMIT ?
         ) USING (shot_id) ORDER BY turn
     """

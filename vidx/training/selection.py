@@ -64,7 +64,8 @@ class Selection:
             f"SELECT {_COLUMNS}, {_PRESUMED} AS label FROM {shots} {inside} ORDER BY key LIMIT {_SAMPLE_SHOTS}"
         )
         self._labelled = f"""
-            SELECT {_COLUMNS}, label FROM {labels} JOIN stored.shots USING (shot_id) {inside} WHERE concept = $2 ORDER BY key
+            SELECT {_COLUMNS}, label FROM {labels} JOIN stored.shots USING (shot_id) {inside}
+            WHERE concept = $2 ORDER BY key
         """
 
     def choose(self, concept: str) -> Choice:
