@@ -58,9 +58,15 @@ def gaussian_window(side: int, sigma: float) -> Floats:
     return window.reshape(side, side)
 
 
-def gradients(patches: Floats) -> tuple[Floats, Floats]:
-    """Central differences along x and y, each (n, side - 2, side - 2)."""
-    return patches[:, 1:-1, 2:] - patches[:, 1:-1, :-2], patches[:, 2:, 1:-1] - patches[:, :-2, 1:-1]
+def project(patches: Floats, filters: Floats) -> Floats:
+    """The dot product of each patch with each filter of its size: (patches, filters).
+
+    BLAS would start threads, and round a patch differently according to its place in the batch.
+    """
+    rows = patches.reshape(-1, filters[0].size)
+    out = np.empty((len(rows), len(filters)), np.float32)
+    _project(rows, np.ascontiguousarray(filters).reshape(len(filters), -1), out)
+    return out
 
 
 @compiled
@@ -118,3 +124,13 @@ def _sample(
                 upper = pixels[above] + fractions[0, i] * (pixels[above + uint64(1)] - pixels[above])
                 lower = pixels[below] + fractions[0, i] * (pixels[below + uint64(1)] - pixels[below])
                 patches[k, i] += weight * (upper + fractions[1, i] * (lower - upper))
+
+
+@compiled
+def _project(rows: Floats, filters: Floats, out: Floats) -> None:
+    for k in range(len(rows)):
+        for f in range(len(filters)):
+            total = float32(0)
+            for i in range(rows.shape[1]):
+                total += rows[k, i] * filters[f, i]
+            out[k, f] = total

@@ -1,6 +1,6 @@
 """Keypoints: the regions of a picture that detectors find and descriptors describe."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,10 @@ class Keypoints:
         shape = np.zeros((len(xy), 2, 2), np.float32)
         shape[:, 0, 0] = shape[:, 1, 1] = 1
         return cls(xy, scale, np.zeros_like(scale), shape, strength)
+
+    def followed_by(self, other: Self) -> Self:
+        """These keypoints, and then the others."""
+        return type(self)(*(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self)))
 
     def __len__(self) -> int:
         return len(self.xy)
