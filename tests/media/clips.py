@@ -1,5 +1,6 @@
 """Generated clips with known boundaries, written with PyAV."""
 
+import io
 from fractions import Fraction
 from itertools import chain
 
@@ -90,3 +91,42 @@ _QUICK = {
     "libvpx-vp9": {"deadline": "realtime", "cpu-used": "8", "b": "500k"},
     "libsvtav1": {"preset": "12"},
 }
+
+
+def remux(source, path, *, shift_s=0, alter=None, tags=None, sound_s=0, container_options=None, prepare=None):
+    """Copy a video stream into a new file. `alter(number, data)` gives each packet's bytes, or None to drop it."""
+    with av.open(f"file:{source}") as old, av.open(f"file:{path}", "w", container_options=container_options) as new:
+        new.metadata.update(tags or {})
+        sound = new.add_stream("aac", rate=8000, layout="mono") if sound_s else None
+        stream = new.add_stream_from_template(old.streams.video[0])
+        if prepare:
+            prepare(new, stream)
+        for number, packet in enumerate(packet for packet in old.demux(video=0) if packet.size):
+            if data := alter(number, bytes(packet)) if alter else bytes(packet):
+                copy, shift = av.Packet(data), round(shift_s / float(packet.time_base))
+                copy.pts, copy.dts, copy.duration = packet.pts + shift, packet.dts + shift, packet.duration
+                copy.time_base, copy.is_keyframe, copy.stream = packet.time_base, packet.is_keyframe, stream
+                new.mux(copy)
+        if sound:
+            write_silence(new, sound, sound_s)
+    return path
+
+
+def write_silence(file, stream, seconds):
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, int(8000 * seconds)), np.float32), format="fltp", layout="mono")
+    frame.sample_rate, frame.pts = 8000, 0
+    file.mux(stream.encode(frame) + stream.encode())
+
+
+def pixels_of(jpeg):
+    return np.asarray(Image.open(io.BytesIO(jpeg)))
+
+
+def distance(a, b):
+    """The mean difference between two RGB pictures, at the size of the first."""
+    resized = Image.fromarray(np.asarray(b, np.uint8)).resize(a.shape[1::-1], Image.BICUBIC)
+    return np.abs(a.astype(float) - np.asarray(resized)).mean()
+
+
+def starts(shots):
+    return [(shot.start_frame, round(shot.start_s, 3), shot.transition) for shot in shots]

@@ -6,7 +6,7 @@ from fractions import Fraction
 import av.filter
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, Interpolation, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 from PIL import Image
@@ -21,6 +21,8 @@ _LUMINANCE_2020 = np.array([0.2627, 0.6780, 0.0593], np.float32)
 # ITU-R BT.2408: the level of white paper in HDR.
 _WHITE_NITS = 203
 _KNEE = 0.6
+# Without these flags swscale darkens every colour by a few levels.
+_SCALING = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ def to_keyframe(frame: VideoFrame, stream: VideoStream) -> Image.Image:
         format="rgb48le" if high_range else "rgb24",
         src_colorspace=matrix,
         dst_color_range=ColorRange.JPEG,
-        interpolation="BICUBIC",
+        interpolation=_SCALING,
         threads=1,
     )
     if high_range:
@@ -82,11 +84,10 @@ def tone_map(signal: NDArray[np.float32], *, pq: bool, wide_gamut: bool) -> Pixe
     else:
         scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
         nits = 1000 * scene * (scene @ _LUMINANCE_2020)[..., None] ** 0.2
-    light = np.maximum(nits @ _TO_709.T if wide_gamut else nits, 0) / _WHITE_NITS
-    # Shadows and mid-tones stay as they are. Highlights roll off, all three colours alike so that hues keep.
-    peak = np.maximum(light.max(axis=2, keepdims=True), _KNEE)
-    excess = (peak - _KNEE) / (1 - _KNEE)
-    light *= (_KNEE + (1 - _KNEE) * excess / (1 + excess)) / peak
+    # Shadows and mid-tones stay as they are. Each colour rolls off by itself, so highlights pale as they do on film.
+    excess = np.maximum(nits / _WHITE_NITS - _KNEE, 0) / (1 - _KNEE)
+    light = np.minimum(nits / _WHITE_NITS, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
+    light = np.clip(light @ _TO_709.T if wide_gamut else light, 0, 1)
     return np.asarray(255 * light ** (1 / 2.4) + 0.5).astype(np.uint8)
 
 
@@ -100,10 +101,12 @@ def _unstretched_size(frame: VideoFrame, stream: VideoStream) -> tuple[int, int]
 
 
 def _is_combed(frame: VideoFrame) -> bool:
-    """Whether neighbouring lines differ more than the lines of one field: interlacing that lost its flag."""
+    """Whether lines go light, dark, light, dark over a part of the picture: interlacing that lost its flag."""
     lines = VideoReformatter().reformat(frame, 64, frame.height, "gray", src_colorspace="ITU601", threads=1)
-    grey = lines.to_ndarray().astype(np.int16)
-    return bool(np.abs(grey[1:] - grey[:-1]).mean() > 1.05 * np.abs(grey[2:] - grey[:-2]).mean() + 0.1)
+    steps = np.diff(lines.to_ndarray().astype(np.int16), axis=0)
+    signs = np.sign(steps) * (np.abs(steps) > 4)
+    turns = signs[1:] * signs[:-1] < 0
+    return bool((turns[:-3] & turns[1:-2] & turns[2:-1] & turns[3:]).mean() > 0.02)
 
 
 def _one_field(frame: VideoFrame) -> VideoFrame:

@@ -6,6 +6,7 @@ import statistics
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, pairwise
 
 import numpy as np
 from av.video.frame import PictureType, VideoFrame
@@ -92,6 +93,7 @@ class Thumbnails:
         self._restartable = container.stream.codec_context.name in _RESTARTABLE
         self._shrink = Shrinker()
         self._entry = 0
+        self._furthest = -1
         # While skimming: where each packet in the decoder belongs, and a heap of those that it may skip.
         self._places: dict[int, tuple[int, float]] = {}
         self._optional: list[tuple[tuple[int, float], int]] = []
@@ -99,8 +101,10 @@ class Thumbnails:
 
     def __iter__(self) -> Iterator[Thumbnail]:
         sizes: deque[int] = deque(maxlen=_RECENT_PACKETS)
-        group = number = 0
-        for number, packet in self.timeline.packets(self._progress):
+        group, number, packet = 0, 0, None
+        for current, following in pairwise(chain(self.timeline.packets(self._progress), [None])):
+            assert current
+            number, packet = current
             group += packet.is_keyframe
             optional = False
             if self._skim and not packet.is_discard:
@@ -108,6 +112,7 @@ class Thumbnails:
                 # An unusually large packet holds something new, which may be a shot of a frame or two.
                 optional = (
                     len(sizes) == _RECENT_PACKETS
+                    and following is not None
                     and self.size != (0, 0)
                     and number - self._entry < _LONGEST_REPLAY
                     and packet.size < 3 * statistics.median(sizes)
@@ -126,12 +131,17 @@ class Thumbnails:
         if self._decoder.errors > errors:
             self._note_damage(number)
         yield from self._thumbnails(frames)
+        # PyAV hides an error that comes while threads drain, and drops the frames behind it.
+        if self._hurried and packet and not packet.is_discard and self._furthest < number:
+            raise NeedsCare
         yield from self._skipped_before((group + 1, 0))
 
     def _thumbnails(self, frames: list[Decoded]) -> Iterator[Thumbnail]:
         for number, frame in frames:
             if self.size == (0, 0):
                 self.size = displayed_size(frame, self._container.stream)
+            # The packet after an interlaced frame's may hold its second field.
+            self._furthest = max(self._furthest, number + frame.interlaced_frame)
             if frame.is_corrupt:
                 self._note_damage(number)
             if self._skim:
