@@ -12,13 +12,19 @@ from vidx.features.picture import Picture
 Grey = NDArray[np.uint8]
 
 
+def read_grey(path: Path) -> Grey:
+    """A picture at the size at which ingest describes it."""
+    with Image.open(path) as image:
+        return Picture(np.asarray(image.convert("RGB"))).grey
+
+
 def photographs(folder: Path, count: int) -> list[Grey]:
-    """At most `count` pictures, spread evenly over a folder in order of name, as ingest would describe them."""
+    """At most `count` pictures, spread evenly over a folder in order of name."""
     paths = sorted(path for path in folder.rglob("*") if path.suffix.lower() in {".jpg", ".jpeg", ".png"})
     if not paths:
         raise SystemExit(f"{folder} holds no JPEG or PNG pictures.")
     chosen = paths[:: max(1, len(paths) // count)][:count]
-    return [Picture(np.asarray(Image.open(path).convert("RGB"))).grey for path in chosen]
+    return [read_grey(path) for path in chosen]
 
 
 def dead_leaves(seed: int, side: int = 256) -> Grey:

@@ -26,6 +26,7 @@ WARPS = {
     "rotation 30°": np.array([[3**0.5, -1], [1, 3**0.5]]) / 2,
     "scale 0.7": 0.7 * np.eye(2),
     "scale 1.4": 1.4 * np.eye(2),
+    "shear 0.5": np.array([[1.0, 0.5], [0.0, 1.0]]),
     "shear 1": np.array([[1.0, 1.0], [0.0, 1.0]]),
 }
 

@@ -20,6 +20,7 @@ from vidx.features.keypoints.scale_space import LEVEL_RATIO, ScaleSpace
 
 MOST_ROUNDS = 10
 ISOTROPIC = 0.9  # the smaller second moment over the larger, at convergence
+SETTLED = 0.15  # the last move, at convergence
 LONGEST = 6.0  # major over minor axis, beyond which the region is an edge
 SAME = 0.25  # regions are one if they differ by less than this in scale and shape, and twice this in place
 
@@ -30,11 +31,12 @@ DERIVATIVE_BLUR = 0.6
 SHAPE_WINDOW = 2.0
 RESCALE = 0.5  # the share of a change of scale taken in a round; at 1, corners drift and repeat less
 
+# A response at the five places below, (n, 5), from patches and the products (xx, xy, yy) of their gradients.
 Locator = Callable[[Floats, Floats], Floats]
 
 # A keypoint's own place, and half a scale to its left, right, top and bottom.
 _STRIDE = 0.5
-_PLACES = _STRIDE * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)])
+_PLACES = _STRIDE * np.array([(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)], np.float32)
 
 
 def adapt(space: ScaleSpace, circles: Keypoints, locator: Locator) -> Keypoints:
@@ -60,7 +62,7 @@ def adapt(space: ScaleSpace, circles: Keypoints, locator: Locator) -> Keypoints:
         # With determinant 1, the trace of a shape is √r + 1/√r for a ratio r of its axes.
         sound = np.trace(shape[active], axis1=1, axis2=2) < LONGEST**0.5 + LONGEST**-0.5
         sound &= ((xy[active] >= 0) & (xy[active] <= np.subtract(space.shape[::-1], 1))).all(axis=1)
-        converged[active] = sound & (isotropy > ISOTROPIC)
+        converged[active] = sound & (isotropy > ISOTROPIC) & (np.abs(move).max(axis=1) < SETTLED)
         active = active[sound & ~converged[active]]
     return regions[converged]
 
@@ -133,8 +135,7 @@ def _second_derivatives(sigma: float, place: Floats) -> Floats:
     variance = sigma**2 - DERIVATIVE_BLUR**2
     weights, x, y = _gaussian(SIDE, variance, place)
     factors = np.stack([x * x, x * y, y * y])
-    filters: Floats = weights * (factors - (factors @ weights)[:, None]) * np.float32(sigma**2 / variance)
-    return filters
+    return np.asarray(weights * (factors - (factors @ weights)[:, None]) * sigma**2 / variance, np.float32)
 
 
 @cache

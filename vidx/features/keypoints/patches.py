@@ -96,7 +96,7 @@ def _sample(
         cos, sin = math.cos(angle[k]) * spacing[k] / step, math.sin(angle[k]) * spacing[k] / step
         x_by_u, x_by_v = float32(a * cos + b * sin), float32(b * cos - a * sin)
         y_by_u, y_by_v = float32(b * cos + c * sin), float32(c * cos - b * sin)
-        last_x, last_y = float32(width - 1.001), float32(height - 1.001)
+        last_x, last_y = float32(0.99999 * (width - 1)), float32(0.99999 * (height - 1))  # has a next pixel
 
         # The blur still missing along the major axis comes from Gaussian taps out to two deviations.
         taps, tap_x, tap_y, total = 0, 0.0, 0.0, 1.0

@@ -18,9 +18,9 @@ FAINTEST_BLOB = 0.0175
 LOG_THRESHOLD = FAINTEST_BLOB / 2
 DOG_THRESHOLD = FAINTEST_BLOB * (LEVEL_RATIO - 1) / (LEVEL_RATIO + 1)
 HESSIAN_THRESHOLD = FAINTEST_BLOB / 4
-HARRIS_THRESHOLD = FAINTEST_BLOB / 8
+HARRIS_THRESHOLD = FAINTEST_BLOB / 16  # half of that response, because corners are scarcer than blobs
 
-HARRIS_ALPHA = 0.04
+HARRIS_ALPHA = 0.04  # the customary weight of the trace, and the low end of its range: it gives the most corners
 
 # The nine-point Laplacian, whose error does not depend on direction.
 _LAPLACIAN = np.array([[1, 4, 1], [4, -20, 4], [1, 4, 1]], np.float32) / 6
@@ -59,13 +59,15 @@ def determinant(xx: Floats, xy: Floats, yy: Floats) -> Floats:
 
 def cornerness(xx: Floats, xy: Floats, yy: Floats) -> Floats:
     """Harris's measure of the second-moment matrices with these entries."""
-    return determinant(xx, xy, yy) - np.float32(HARRIS_ALPHA) * np.square(xx + yy)
+    measure: Floats = determinant(xx, xy, yy) - np.float32(HARRIS_ALPHA) * np.square(xx + yy)
+    return measure
 
 
 def parabola_peak(before: Floats, middle: Floats, after: Floats) -> Floats:
     """Where a parabola through three samples is highest between the outer two, from -1 to 1."""
     bend = np.maximum((middle - before) + (middle - after), np.float32(1e-30))
-    return np.clip((after - before) / (2 * bend), -1, 1, dtype=np.float32)
+    peak: Floats = np.clip((after - before) / (2 * bend), -1, 1)
+    return peak
 
 
 def _laplacians(octave: Octave) -> Floats:
@@ -98,7 +100,7 @@ def _harris(octave: Octave, level: int) -> Floats:
 
 
 def _laplace_selected(octave: Octave, respond: Callable[[Octave, int], Floats], threshold: float) -> Floats:
-    """Each level's maxima of a response, kept where the Laplacian is extreme over scale (Mikolajczyk and Schmid 2004)."""
+    """Each level's maxima of a response, where the Laplacian peaks over scale (Mikolajczyk and Schmid 2004)."""
     laplacians = _laplacians(octave)
     inside = np.s_[BORDER:-BORDER, BORDER:-BORDER]
     peaks = []

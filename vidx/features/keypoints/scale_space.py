@@ -88,7 +88,7 @@ def _gaussian_kernel(sigma: float) -> Floats:
     for _ in range(20):
         kernel: NDArray[np.float64] = np.exp(-squares / (2 * variance))
         kernel /= kernel.sum()
-        variance *= (sigma**2 / (kernel @ squares)) ** 0.5
+        variance *= (sigma**2 / float(kernel @ squares)) ** 0.5
     return kernel.astype(np.float32)
 
 
