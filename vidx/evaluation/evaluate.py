@@ -4,19 +4,20 @@ import logging
 import math
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
 
-from vidx.errors import FileError, UsageError
+from vidx import database
+from vidx.errors import UsageError
 from vidx.evaluation.inputs import Inputs, OpenIndex, read_inputs, shots_to_show
 from vidx.evaluation.matching import run_error, some
 from vidx.evaluation.measures import Measure, check_depth, choose_measures, diagnostics
 from vidx.evaluation.results import Results
 from vidx.evaluation.scoring import Scorer, Values
 from vidx.formats.columns import distinct
-from vidx.formats.qrels import repeated_judgment
-from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH, repeated_shot
+from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +44,12 @@ def evaluate(
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         # `--report run.txt`, with the page's name forgotten, must not overwrite the run.
         raise UsageError(f"A report is a web page, so {os.fspath(report)} needs a name that ends in .html.")
-    inputs = read_inputs(judgments, runs, index, collection, depth, None if topics is None else Path(topics))
-    scorer = Scorer(inputs.judgments, inputs.runs)
-    with scorer.connection:
-        _refuse_repeats(scorer, inputs)
+    with ThreadPoolExecutor(1) as pool:
+        # Starting the database takes as long as reading a dozen runs.
+        starting = pool.submit(database.connect, "measures")
+        inputs = read_inputs(judgments, runs, index, collection, depth, None if topics is None else Path(topics))
+    with starting.result() as connection:
+        scorer = Scorer(connection, inputs.judgments, inputs.runs)
         if inputs.from_labels:
             scorer.rank_only_judged()
         results = _score(scorer, inputs, [measures] if isinstance(measures, str) else measures, skip_missing)
@@ -55,15 +58,6 @@ def evaluate(
 
             write_report(Path(report), inputs, scorer, results, shots_to_show(inputs, index, collection))
     return results.table(per_topic=per_topic)
-
-
-def _refuse_repeats(scorer: Scorer, inputs: Inputs) -> None:
-    if scorer.has_repeats("judgments", "topic, shot_id"):
-        raise repeated_judgment(inputs.path) or FileError(inputs.path, "judges a shot twice. Keep one line.")
-    if scorer.has_repeats("runs", "run, topic, shot_id"):
-        query = "SELECT run FROM runs GROUP BY run, topic, shot_id HAVING count(*) > 1 ORDER BY run LIMIT 1"
-        run = inputs.runs[scorer.rows(query)[0][0]]
-        raise (run.source and repeated_shot(run.source)) or run_error(run, "ranks a shot twice. Keep one line.")
 
 
 def _score(scorer: Scorer, inputs: Inputs, names: Sequence[str], skip_missing: bool) -> Results:

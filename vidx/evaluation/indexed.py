@@ -41,7 +41,7 @@ class IndexedShots:
             SELECT concept AS topic, id AS shot_id, score::DOUBLE AS score FROM fused_scores JOIN named USING (shot_id)
             WHERE concept = $1 ORDER BY score DESC, id DESC LIMIT $2
         """
-        return pa.concat_tables(self.connection.execute(query, [name, depth]).to_arrow_table() for name in concepts)
+        return pa.concat_tables(self.connection.sql(query, params=[name, depth]).to_arrow_table() for name in concepts)
 
     def as_run(self, rankings: pa.Table) -> Run:
         return Run("vidx", rankings.combine_chunks().cast(SCHEMA), detected=not self.master)

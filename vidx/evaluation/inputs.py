@@ -1,7 +1,9 @@
 """The judgments and runs of one evaluation, read and matched to each other."""
 
 import logging
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +17,6 @@ from vidx.formats.columns import TEXT, distinct
 from vidx.formats.qrels import read_qrels
 from vidx.formats.runs import FEATURE_DEPTH, Run, read_runs
 from vidx.formats.topics import read_topics
-from vidx.labels.reading import is_labels_file
 
 log = logging.getLogger(__name__)
 
@@ -43,10 +44,10 @@ def read_inputs(
 ) -> Inputs:
     if not run_paths and index is None:
         raise UsageError("Name a run file, or score an index's own rankings with vidx.open(folder).eval().")
-    # A pipe can be read only once, so it is taken for qrels unseen.
-    from_labels = not path.is_fifo() and is_labels_file(path)
-    qrels = None if from_labels else read_qrels(path)
-    runs = name_apart([run for run_path in run_paths for run in read_runs(run_path)])
+    qrels = _qrels_unless_labels(path)
+    from_labels = qrels is None
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        runs = name_apart([run for in_file in pool.map(read_runs, run_paths) for run in in_file])
     shots = None
     if qrels is None:
         from vidx.evaluation.labelled import read_judgments
@@ -75,6 +76,18 @@ def shots_to_show(inputs: Inputs, index: OpenIndex | None, collection: str | Non
         if collection is not None:
             raise
         log.info("The report has no keyframes. %s", error)
+        return None
+
+
+def _qrels_unless_labels(path: Path) -> pa.Table | None:
+    try:
+        return read_qrels(path)
+    except FileError:
+        from vidx.labels.reading import is_labels_file
+
+        # A pipe cannot be read again.
+        if path.is_fifo() or not is_labels_file(path):
+            raise
         return None
 
 

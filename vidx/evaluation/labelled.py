@@ -12,7 +12,7 @@ from vidx.errors import FileError, VidxError
 from vidx.evaluation.indexed import IndexedShots, collections
 from vidx.evaluation.matching import refuse_detected, some
 from vidx.formats.annotations import Annotation, is_annotations, read_annotations
-from vidx.formats.columns import FEW_VALUES, TEXT, WHOLE
+from vidx.formats.columns import CODED, TEXT, WHOLE
 from vidx.formats.lines import without_extension
 from vidx.formats.runs import Run
 from vidx.labels.reading import read_labels
@@ -20,7 +20,7 @@ from vidx.labels.table import LabelRow, read_table
 
 log = logging.getLogger(__name__)
 
-_SCHEMA = pa.schema({"topic": FEW_VALUES, "shot_id": TEXT, "judgment": WHOLE})
+_SCHEMA = pa.schema({"topic": CODED, "shot_id": TEXT, "judgment": WHOLE})
 
 
 def read_judgments(

@@ -14,11 +14,13 @@ Values = dict[tuple[int, str], dict[str, float]]
 
 
 class Scorer:
-    """Holds the tables `runs`, where `run` is a position in the list given, and `judgments`."""
+    """To a connection with `measures.sql`, adds the tables `judgments` and `runs`, whose `run` counts from 0."""
 
-    def __init__(self, judgments: pa.Table, runs: Sequence[Run]) -> None:
+    def __init__(self, connection: database.Connection, judgments: pa.Table, runs: Sequence[Run]) -> None:
         self.stratified = "stratum" in judgments.column_names
-        self.connection = database.connect("measures", *(["measures_inferred"] if self.stratified else []))
+        self.connection = connection
+        if self.stratified:
+            database.load(connection, "measures_inferred")
         numbered = [run.rows.append_column("run", pa.repeat(at, len(run.rows))) for at, run in enumerate(runs)]
         self.connection.register("runs", pa.concat_tables(numbered))
         self.connection.register("judgments", judgments)
@@ -31,11 +33,6 @@ class Scorer:
         if self.stratified:
             return "xinfAP"
         return "infAP" if self.rows("SELECT min(judgment) < 0 FROM judgments")[0][0] else "AP"
-
-    def has_repeats(self, table: str, key: str) -> bool:
-        # Hashes are quicker to compare, and rule out a repeat.
-        queries = (f"SELECT count(*) > count(DISTINCT {form}({key})) FROM {table}" for form in ("hash", "row"))
-        return all(self.rows(query)[0][0] for query in queries)
 
     def rank_only_judged(self) -> None:
         self.connection.execute("CREATE TABLE covered AS FROM runs SEMI JOIN judgments USING (topic, shot_id)")

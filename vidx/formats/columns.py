@@ -1,7 +1,7 @@
 """Files of columns separated by white space, as qrels and text runs are."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from vidx.errors import FileError
 from vidx.formats.lines import excerpt, numbered_lines
 
 TEXT = pa.string()
-FEW_VALUES = pa.dictionary(pa.int32(), TEXT)
+CODED = pa.dictionary(pa.int32(), TEXT)  # text, with each distinct value kept once
 WHOLE = pa.int32()
 REAL = pa.float64()
 
@@ -33,8 +33,8 @@ def read_columns(path: Path, text: str, columns: Mapping[str, pa.DataType], advi
 
 def _read_tidy(text: str, columns: Mapping[str, pa.DataType]) -> pa.Table | None:
     """The fast way, for a faultless file with one space or tab between columns."""
-    # Arrow would take a quoted field as it stands, and 0x10 for a number.
-    if not text.isascii() or any(mark in text for mark in '#"') or ("x" in text and "0x" in text):
+    # Arrow knows no comments or other white space, would keep quotation marks, and takes 0x10 for a number.
+    if not text.isascii() or any(mark in text for mark in '#"\v\f\x1c\x1d\x1e\x1f') or ("x" in text and "0x" in text):
         return None
     try:
         table = csv.read_csv(
@@ -76,6 +76,21 @@ def _read_by_line(path: Path, text: str, columns: Mapping[str, pa.DataType], adv
     return pa.table(arrays, names=list(columns))
 
 
+def refuse_repeats(path: Path, text: str, table: pa.Table, within: Sequence[str]) -> None:
+    """No two lines may have the same shot and the same values in the columns `within`."""
+    names = ["shot_id", *within]
+    codes = [table[name].combine_chunks() for name in names]
+    keys = np.ravel_multi_index([code.indices.to_numpy() for code in codes], [len(code.dictionary) for code in codes])
+    ordered = np.sort(keys)
+    if not (ordered[1:] == ordered[:-1]).any():
+        return
+    seen: dict[int, int] = {}
+    for row, ((number, _), key) in enumerate(zip(numbered_lines(text), keys.tolist(), strict=True)):
+        if (first := seen.setdefault(key, number)) != number:
+            problem = f"repeats {table['shot_id'][row]} for topic {table['topic'][row]}, from line {first}."
+            raise FileError(path, f"{problem} Keep one line.", number)
+
+
 def split_fields(line: str) -> list[str]:
     """A line's fields, without a trailing comment or the quotation marks that R and spreadsheets add."""
     fields = (re.split(r"\s#(?:\s|$)", line, maxsplit=1)[0] if "#" in line else line).split()
@@ -87,5 +102,5 @@ def count_columns(count: int) -> str:
 
 
 def distinct(column: pa.ChunkedArray) -> list[str]:
-    """The values of a FEW_VALUES column, in order of appearance."""
+    """The values of a CODED column, in order of appearance."""
     return list(dict.fromkeys(value for chunk in column.chunks for value in chunk.dictionary.to_pylist()))

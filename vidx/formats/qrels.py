@@ -5,12 +5,12 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.errors import FileError
-from vidx.formats.columns import FEW_VALUES, TEXT, WHOLE, count_columns, distinct, read_columns, split_fields
-from vidx.formats.lines import numbered_lines, read_lines
+from vidx.formats.columns import CODED, TEXT, WHOLE, count_columns, distinct, read_columns, refuse_repeats, split_fields
+from vidx.formats.lines import numbered_lines
 from vidx.formats.markup import text_unless_xml
 
-_PLAIN = {"topic": FEW_VALUES, "unused": TEXT, "shot_id": TEXT, "judgment": WHOLE}
-_STRATIFIED = {"topic": FEW_VALUES, "unused": TEXT, "shot_id": TEXT, "stratum": FEW_VALUES, "judgment": WHOLE}
+_PLAIN = {"topic": CODED, "unused": TEXT, "shot_id": CODED, "judgment": WHOLE}
+_STRATIFIED = {"topic": CODED, "unused": TEXT, "shot_id": CODED, "stratum": CODED, "judgment": WHOLE}
 _SWAPPED = "It looks like a run: give the judgments first, then the runs."
 
 
@@ -30,14 +30,5 @@ def read_qrels(path: Path) -> pa.Table:
     if width == 5 and "-1" in distinct(table["stratum"]):
         line = next(number for number, line in numbered_lines(text) if split_fields(line)[3] == "-1")
         raise FileError(path, "has -1 as a stratum. Put the stratum in column 4 and the judgment in column 5.", line)
+    refuse_repeats(path, text, table, ["topic"])
     return table.drop_columns("unused")
-
-
-def repeated_judgment(path: Path) -> FileError | None:
-    """The error for the first shot that a topic judges twice."""
-    seen: dict[tuple[str, str], int] = {}
-    for number, line in read_lines(path):
-        topic, _, shot_id, *_ = split_fields(line)
-        if (first := seen.setdefault((topic, shot_id), number)) != number:
-            return FileError(path, f"repeats {shot_id} for topic {topic}, from line {first}. Keep one line.", number)
-    return None

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from vidx.errors import FileError
-from vidx.formats.columns import FEW_VALUES, REAL, TEXT, distinct, read_columns, split_fields
-from vidx.formats.lines import excerpt, numbered_lines, plain_name, read_lines, without_extension
+from vidx.formats.columns import CODED, REAL, TEXT, distinct, read_columns, refuse_repeats
+from vidx.formats.lines import excerpt, numbered_lines, plain_name, without_extension
 from vidx.formats.markup import Element, read_xml, text_unless_xml
 from vidx.text import path_text
 
@@ -17,7 +17,7 @@ SEARCH_DEPTH = 1000
 # vidx numbers the shots that it detects in NIST's style, so a run of them says so, in a field that scorers ignore.
 DETECTED = "detected"
 
-_COLUMNS = {"topic": FEW_VALUES, "unused": TEXT, "shot_id": TEXT, "rank": TEXT, "score": REAL, "name": FEW_VALUES}
+_COLUMNS = {"topic": CODED, "unused": TEXT, "shot_id": CODED, "rank": TEXT, "score": REAL, "name": CODED}
 SCHEMA = pa.schema({name: _COLUMNS[name] for name in ("topic", "shot_id", "score")})
 
 
@@ -54,21 +54,12 @@ def read_runs(path: Path) -> list[Run]:
     return runs
 
 
-def repeated_shot(path: Path) -> FileError | None:
-    """The error for the first shot that a text run ranks twice for one topic."""
-    seen: dict[tuple[str, str, str], int] = {}
-    for number, line in read_lines(path):
-        topic, _, shot_id, _, _, name = split_fields(line)
-        if (first := seen.setdefault((name, topic, shot_id), number)) != number:
-            return FileError(path, f"repeats {shot_id} for topic {topic}, from line {first}. Keep one line.", number)
-    return None
-
-
 def _read_text(path: Path, text: str) -> Iterator[Run]:
     number, first = next(numbered_lines(text), (1, ""))
     if not first:
         return
     table = read_columns(path, text, _COLUMNS, _advice)
+    refuse_repeats(path, text, table, ["topic", "name"])
     names = distinct(table["name"])
     for name in names:
         rows = table if len(names) == 1 else _rows_named(table, name)
