@@ -97,7 +97,7 @@ def test_an_ordinary_picture_graded_into_hdr_comes_back(tmp_path, transfer, enco
 
 
 def test_highlights_roll_off_without_clipping():
-    nits = np.repeat([0, 20, 100, 203, 400, 1000], 3).reshape(1, -1, 3)
-    levels = tone_map(encode_pq(nits).astype(np.float32), pq=True, wide_gamut=True)[0, :, 1].astype(int)
+    nits = np.repeat([0, 20, 100, 203, 400, 1000] + [50] * 94, 3).reshape(1, -1, 3)
+    levels = tone_map(encode_pq(nits).astype(np.float32), pq=True, wide_gamut=True)[0, :6, 1].astype(int)
     assert levels[0] == 0
     assert (np.diff(levels) > 3).all()

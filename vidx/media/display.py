@@ -84,9 +84,11 @@ def tone_map(signal: NDArray[np.float32], *, pq: bool, wide_gamut: bool) -> Pixe
     else:
         scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
         nits = 1000 * scene * (scene @ _LUMINANCE_2020)[..., None] ** 0.2
+    # A very bright scene is exposed down, as the eye would adapt to it.
+    white = max(_WHITE_NITS, 0.7 * float(np.quantile(nits @ _LUMINANCE_2020, 0.9)))
     # Shadows and mid-tones stay as they are. Each colour rolls off by itself, so highlights pale as they do on film.
-    excess = np.maximum(nits / _WHITE_NITS - _KNEE, 0) / (1 - _KNEE)
-    light = np.minimum(nits / _WHITE_NITS, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
+    excess = np.maximum(nits / white - _KNEE, 0) / (1 - _KNEE)
+    light = np.minimum(nits / white, _KNEE) + (1 - _KNEE) * excess / (1 + excess)
     light = np.clip(light @ _TO_709.T if wide_gamut else light, 0, 1)
     return np.asarray(255 * light ** (1 / 2.4) + 0.5).astype(np.uint8)
 

@@ -1,18 +1,43 @@
-"""The chance that each frame starts a shot."""
+"""A small temporal convolutional network that says, from each frame's measures, what kind of transition it is in.
+
+`python -m benchmarks.shots.train` writes its weights.
+"""
+
+from functools import cache
+from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from vidx.media.measures import Pyramid
+from vidx.media.measures import REACH, Floats
 
 CLASSES = ("none", "cut", "dissolve", "fade", "wipe")
-CONTEXT = 48
+"""A cut is the first frame of the new shot. The gradual kinds cover every frame of their transition."""
+
+DILATIONS = (1, 2, 4, 8, 16, 24, 3, 1)
+CONTEXT = REACH + sum(DILATIONS)
+"""How many frames to each side bear on a frame's class."""
+
+WEIGHTS = Path(__file__).with_name("network.npz")
 
 
-def classify(pyramid: Pyramid) -> NDArray[np.float32]:
-    change = np.pad(np.abs(np.diff(pyramid.small, axis=0)).mean(axis=(1, 2)), (3, 2))
-    around = np.maximum.reduce([change[:-4], change[1:-3], change[3:-1], change[4:]])
-    chances = np.zeros((len(around), len(CLASSES)), np.float32)
-    chances[:, 1] = change[2:-2] > 1.7 * around + 3
-    chances[:, 0] = 1 - chances[:, 1]
-    return chances
+def classify(measures: Floats) -> Floats:
+    """The chance of each class for each frame, shaped (frames, classes), from measures shaped (frames, measures)."""
+    state = _convolve("first", (measures - _weights()["mean"]) / _weights()["deviation"])
+    state = _convolve("second", np.maximum(state, 0))
+    for number, dilation in enumerate(DILATIONS):
+        state += _convolve(f"layers.{number}", np.maximum(state, 0), dilation)
+    logits = _convolve("last", np.maximum(state, 0))
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+
+def _convolve(layer: str, values: Floats, dilation: int = 0) -> Floats:
+    padded = np.pad(values, ((dilation, dilation), (0, 0)))
+    taps = (padded[n * dilation :][: len(values)] @ tap for n, tap in enumerate(_weights()[f"{layer}.weight"]))
+    return np.asarray(sum(taps, _weights()[f"{layer}.bias"]))
+
+
+@cache
+def _weights() -> dict[str, Floats]:
+    with np.load(WEIGHTS) as file:
+        return {name: np.ascontiguousarray(file[name].T, np.float32) for name in file}

@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
-from vidx.media.measures import Pyramid
+from vidx.media.measures import Pyramid, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
 from vidx.media.thumbnails import NeedsCare, Shrinker, Thumbnail, Thumbnails, can_skim
 
@@ -110,13 +110,13 @@ def _windows(thumbnails: Iterator[Thumbnail]) -> Iterator[tuple[list[Thumbnail],
 
 def _describe(window: list[Thumbnail], core: slice, replay: Replay | None) -> NDArray[np.void]:
     pyramid = _pyramid(window)
-    chances = classify(pyramid)
+    chances = classify(measure(pyramid))
     if replay and (wanted := _doubtful(window, core, chances)):
         shrink = Shrinker()
         for number, frame in replay.frames({number: thumbnail.entry for number, thumbnail in wanted.items()}):
             wanted[number].pixels = shrink(frame)
         pyramid = _pyramid(window)
-        chances = classify(pyramid)
+        chances = classify(measure(pyramid))
     frames = np.empty(len(window), FRAME)
     frames["packet"] = [thumbnail.packet for thumbnail in window]
     frames["entry"] = [thumbnail.entry for thumbnail in window]
@@ -129,7 +129,7 @@ def _describe(window: list[Thumbnail], core: slice, replay: Replay | None) -> ND
 def _pyramid(window: list[Thumbnail]) -> Pyramid:
     """A skipped frame is stood in for by the one before it, as when a frame rate is converted."""
     held = next(thumbnail.pixels for thumbnail in window if thumbnail.pixels is not None)
-    return Pyramid(np.stack([held := (held if each.pixels is None else each.pixels) for each in window]))
+    return Pyramid([held := (held if each.pixels is None else each.pixels) for each in window])
 
 
 def _doubtful(window: list[Thumbnail], core: slice, chances: NDArray[np.float32]) -> dict[int, Thumbnail]:
@@ -145,7 +145,10 @@ def _doubtful(window: list[Thumbnail], core: slice, chances: NDArray[np.float32]
 def _frame_rate(container: Container, times: NDArray[np.float64]) -> float:
     """The header's exact figure if the timestamps bear it out, else the mean rate."""
     frames = len(times) - 1
-    return 1 / container.frame_s if abs(times[-1] / container.frame_s - frames) < 1.5 else float(frames / times[-1])
+    # Some containers round times to milliseconds.
+    usual = np.abs(np.diff(times) - container.frame_s) < 0.0011
+    steady = usual.mean() > 0.9 or abs(times[-1] / container.frame_s - frames) < 1.5
+    return 1 / container.frame_s if steady else float(frames / times[-1])
 
 
 def _problem(

@@ -31,7 +31,7 @@ def detect_shots(path: Path | str, *, threads: int | None = None) -> list[Span]:
 def takes(scanned: Scan) -> list[Span]:
     """The spans between transitions. They cover every frame, and meet in the middle of a gradual transition."""
     transitions = find_transitions(scanned.frames, scanned.times)
-    edges = [0, *(transition.boundary for transition in transitions), len(scanned.frames)]
+    edges = [0, *(transition.frame for transition in transitions), len(scanned.frames)]
     kinds = ["start", *(transition.kind for transition in transitions)]
     return [span(scanned, *each) for each in zip(edges[:-1], edges[1:], kinds, strict=True)]
 

@@ -1,0 +1,123 @@
+"""What changes a picture without ending the shot. Each function alters its frames in place."""
+
+import cv2
+import numpy as np
+
+from benchmarks.shots.camera import CENTRE, GRID, SIZE, bump, log_uniform, mix, wander
+from benchmarks.shots.sources import HEIGHT, WIDTH, colour, lettering
+
+
+def grade(frames, random, strength):
+    """Exposure, contrast, saturation and tint. At strength 1 the result may be dim, washed out or monochrome."""
+    saturation = 0 if random.random() < 0.25 * strength else np.exp(random.normal(0, 0.4 * strength))
+    matrix = saturation * np.eye(3) + (1 - saturation) * np.array([[0.3, 0.59, 0.11]] * 3)
+    gain = np.exp(-abs(random.normal(0, 0.7 * strength)) + 0.1)
+    matrix *= gain * np.exp(random.normal(0, 0.2 * strength, (3, 1)))
+    lift = random.choice([0, random.uniform(0, 200 * max(0, 1 - gain)), -random.uniform(0, 70 * strength * gain)])
+    rows = frames.reshape(-1, WIDTH, 3)
+    cv2.transform(rows, np.column_stack([matrix, np.full(3, lift)]), rows)
+    np.clip(frames, 0, 255, out=frames)
+
+
+def disturb(frames, sources, random, busyness):
+    """Apply some of the effects below. `busyness` scales the chance of each."""
+    for effect, chance in [(_relight, 0.12), (_flash, 0.1), (_glow, 0.07), (_refocus, 0.05), (caption, 0.14)]:
+        if len(frames) > 8 and random.random() < chance * busyness:
+            effect(frames, random)
+    if len(frames) > 8 and random.random() < 0.04 * busyness:
+        _inset(frames, sources, random)
+    np.clip(frames, 0, 255, out=frames)
+
+
+def _patches(random, cells):
+    return cv2.resize(random.uniform(0, 1, (cells, cells)).astype(np.float32), SIZE, interpolation=cv2.INTER_CUBIC)
+
+
+def _relight(frames, random):
+    """Exposure that drifts, flickers or steps, over the whole picture or a part."""
+    count = len(frames)
+    step = np.clip((np.arange(count) - random.uniform(0, count)) / log_uniform(random, 1, 25), 0, 1)
+    change = [
+        random.uniform(0.05, 0.3) * wander(random, count, random.uniform(4, 15)),
+        random.uniform(0.03, 0.25) * wander(random, count, random.uniform(0.4, 1.5)),
+        (step - random.integers(2)) * random.uniform(-0.75, 0.75),
+    ][random.integers(3)]
+    where = np.ones((HEIGHT, WIDTH)) if random.random() < 0.5 else 1.5 * _patches(random, 3)
+    where = (where[..., None] * np.exp(random.normal(0, 0.3, 3))).astype(np.float32)
+    for frame, amount in zip(frames, change.tolist(), strict=True):
+        frame *= cv2.exp(amount * where)
+
+
+def _flash(frames, random):
+    """Photographers' flashes, lightning and strobes. A rolling shutter catches some in only a part of the frame."""
+    where = (1 if random.random() < 0.5 else 0.3 + _patches(random, 4)[..., None]) * np.ones(3, np.float32)
+    for at in random.integers(2, len(frames) - 5, random.choice([1, 1, 1, 2, 3, 6])):
+        power, decay = log_uniform(random, 0.25, 2.5), random.choice([1, 0.5])
+        gain, lift = power * random.uniform(0, 1.3), power * random.uniform(10, 130)
+        rows = slice(*np.sort(random.integers(-40, HEIGHT + 40, 2)).clip(0)) if random.random() < 0.2 else slice(None)
+        for n in range(random.choice([1, 1, 1, 2, 2, 3, 4])):
+            frames[at + n, rows] += (decay**n * where * (gain * frames[at + n] + lift))[rows]
+
+
+def _glow(frames, random):
+    """Fire, smoke, spray or lens flare: a veil that churns."""
+    count, cells = len(frames), random.choice([3, 6, 12, 24])
+    veil = np.full((HEIGHT, WIDTH, 3), random.choice([(255, 200, 90), (255, 255, 255), colour(random)]), np.float32)
+    swell = bump(random, count, log_uniform(random, 3, 60)) * random.uniform(0.3, 1)
+    reach = np.hypot(*(GRID - CENTRE * random.uniform(0, 2, 2)).transpose(2, 0, 1)) / random.uniform(30, 110)
+    for n, churn in enumerate(wander(random, count, log_uniform(random, 0.8, 8), (cells, cells))):
+        share = 1.3 * swell[n] - reach + 0.3 * swell[n] * cv2.resize(churn, SIZE, interpolation=cv2.INTER_CUBIC)
+        frames[n] = mix(frames[n], veil, share.clip(0, 0.95).astype(np.float32))
+
+
+def _refocus(frames, random):
+    for n, blur in enumerate(bump(random, len(frames), random.uniform(3, 25)) * random.uniform(1, 3.5)):
+        if blur > 0.3:
+            frames[n] = cv2.GaussianBlur(frames[n], (0, 0), float(blur))
+
+
+def caption(frames, random, lasting=False):
+    """Words, perhaps on a band, that pop, fade or slide in and out. A `lasting` one stays throughout."""
+    count, title = len(frames), not lasting and random.random() < 0.35
+    height = random.uniform(7, 18) if title else random.uniform(3, 7)
+    lines = random.integers(1, 3)
+    words, band = lettering(random, lines, height), np.zeros((HEIGHT, WIDTH), np.float32)
+    if not title and random.random() < 0.7:
+        half = int(0.65 * lines * height + random.uniform(1, 5))
+        band[HEIGHT // 2 - half : HEIGHT // 2 + half, random.integers(20) :] = random.choice([0.6, 1])
+    ground = colour(random)
+    paint = (ground + words[..., None] * ((0 if ground.mean() > 150 else 255) - ground)).astype(np.float32)
+    drop = random.uniform(-15, 15) if title else random.uniform(26, 38) * random.choice([1, 1, 1, -1])
+    paint, mask = (np.roll(each, int(drop), axis=0) for each in (paint, np.maximum(words, band)))
+    start, end = (-1e9, 1e9) if lasting else np.sort(random.uniform(-0.2 * count, 1.3 * count, 2))
+    ramp, slides = random.choice([0.01, 4, 8, 15]), random.random() < 0.3
+    for n, shown in enumerate(np.clip(np.minimum(np.arange(count) - start, end - np.arange(count)) / ramp, 0, 1)):
+        if shown:
+            share = mask * (GRID[..., 0] < shown * WIDTH) if slides else mask * float(shown)
+            frames[n] = mix(frames[n], paint, share)
+
+
+def _inset(frames, sources, random):
+    """A small picture over a newsreader's shoulder, which appears and changes."""
+    width, height = int(WIDTH * random.uniform(0.2, 0.42)), int(HEIGHT * random.uniform(0.2, 0.42))
+    left, top = random.integers(WIDTH - width), random.integers(HEIGHT - height)
+    for start in np.sort(random.integers(0, len(frames), 2)):
+        picture = cv2.resize(sources.photograph(random), (width, height), interpolation=cv2.INTER_AREA)
+        frames[start:, top : top + height, left : left + width] = picture
+
+
+def frame_in(frames, sources, random):
+    """Shrink the picture between black bars, or into a window in a fixed backdrop."""
+    kind = random.random()
+    if kind < 0.75:
+        share = (1, random.choice([0.75, 0.75, 0.56, 0.38])) if kind < 0.5 else (random.choice([0.75, 0.75, 0.32]), 1)
+        backdrop = 0
+    else:
+        share = random.uniform(0.7, 0.92, 2)
+        backdrop = cv2.resize(sources.photograph(random), SIZE, interpolation=cv2.INTER_AREA)
+    width, height = int(WIDTH * share[0]), int(HEIGHT * share[1])
+    left, top = (WIDTH - width) // 2, (HEIGHT - height) // 2
+    for frame in frames:
+        small = cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA)
+        frame[:] = backdrop
+        frame[top : top + height, left : left + width] = small

@@ -1,0 +1,94 @@
+"""The raw material of spliced videos: unbroken takes of real footage, photographs and drawn graphics."""
+
+import string
+from functools import cache
+from pathlib import Path
+
+import av
+import cv2
+import numpy as np
+
+WIDTH, HEIGHT = 128, 96
+
+# Runs of frames that hold no transition (model-labelled from contact sheets), and how often to draw on each file.
+TAKES = {
+    "footage/bigbuckbunny.mp4": (3, [(0, 132)]),
+    "footage/cityCC0.mpg": (2, [(0, 116), (116, 190)]),
+    "footage/cockatoo.mp4": (6, [(0, 280)]),
+    "footage/nasa_13013.mp4": (3, [(0, 142), (184, 240), (240, 390)]),
+    "footage/oa4_launch.webm": (2, [(0, 74), (74, 194)]),
+    "footage/wannaworktogether.mp4": (3, [(210, 400), (1000, 1420), (1700, 1880), (2040, 2240), (2520, 2700)]),
+    "containers/exo_sample.flv": (1, [(0, 30)]),
+    "containers/exo_bear-vp9-odd-dimensions.webm": (1, [(0, 30)]),
+}
+
+
+class Sources:
+    """`part` is 'train' or 'test'. They share the few real takes, but no photograph."""
+
+    def __init__(self, data: Path, part: str):
+        photographs = sorted(data.glob("voc/images/*.jpg")) + sorted(data.glob("scenes/images/*.jpg"))
+        self._photographs = [path for n, path in enumerate(photographs) if (n % 8 == 0) == (part == "test")]
+        self._data = data
+
+    def photograph(self, random):
+        path = self._photographs[random.integers(len(self._photographs))]
+        return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
+
+    def take(self, random):
+        weights = np.array([weight for weight, _ in TAKES.values()])
+        takes = _takes(self._data, str(random.choice(list(TAKES), p=weights / weights.sum())))
+        return takes[random.integers(len(takes))]
+
+
+@cache
+def _takes(data, name):
+    runs = TAKES[name][1]
+    takes = [[] for _ in runs]
+    with av.open(data / name) as file:
+        for number, frame in enumerate(file.decode(max(file.streams.video, key=lambda stream: stream.width))):
+            for take, (start, end) in zip(takes, runs, strict=True):
+                if start <= number < end:
+                    take.append(frame.to_ndarray(width=256, height=176, format="rgb24", interpolation="AREA"))
+            if number >= runs[-1][1]:
+                break
+    return takes
+
+
+def colour(random):
+    """Black, white and dull colours, as often as graphics use them."""
+    kind = random.random()
+    if kind < 0.4:
+        return np.full(3, 0.0 if kind < 0.22 else 255.0, np.float32)
+    grey = random.uniform(20, 235)
+    return (grey + (random.uniform(0, 255, 3) - grey) * random.uniform(0.2, 1)).astype(np.float32)
+
+
+def lettering(random, lines, height):
+    """A mask from 0 to 1 with some centred lines of nonsense, each `height` pixels tall."""
+    mask = np.zeros((3 * HEIGHT, 3 * WIDTH), np.uint8)
+    for line in range(lines):
+        letters = max(2, int(random.uniform(0.4, 1.2) * WIDTH / height))
+        text = "".join(random.choice(list(string.ascii_letters + "     "), letters))
+        scale, weight = 3 * height / 26, max(1, int(height / 3))
+        (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, scale, weight)
+        origin = ((3 * WIDTH - width) // 2, int(3 * (HEIGHT / 2 + (1.3 * (line - lines / 2) + 1) * height)))
+        cv2.putText(mask, text, origin, cv2.FONT_HERSHEY_SIMPLEX, scale, 255, weight)
+    return cv2.resize(mask, (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+
+
+def graphic(random):
+    """A title card or a diagram: shapes and words on a plain or shaded ground."""
+    ground = colour(random)
+    shade = np.linspace(0, 1, 2 * HEIGHT)[:, None, None] * (colour(random) - ground) * random.choice([0, 0, 0.5])
+    picture = np.ascontiguousarray(np.broadcast_to(ground + shade, (2 * HEIGHT, 2 * WIDTH, 3)), np.uint8)
+    for _ in range(random.choice([0, 0, 2, 5, 14])):
+        centre, size = random.uniform(0, (2 * WIDTH, 2 * HEIGHT)), random.uniform(8, 60, 2)
+        if random.random() < 0.5:
+            cv2.circle(picture, centre.astype(int), int(size[0]), colour(random).tolist(), -1, cv2.LINE_AA)
+        else:
+            cv2.rectangle(
+                picture, (centre - size).astype(int), (centre + size).astype(int), colour(random).tolist(), -1
+            )
+    words = cv2.resize(lettering(random, random.integers(1, 5), random.uniform(5, 14)), None, fx=2, fy=2)[..., None]
+    return (picture + words * ((0 if ground.mean() > 128 else 255) - picture.astype(np.float32))).astype(np.uint8)

@@ -1,0 +1,78 @@
+"""High definition is decoded in part. What comes out must be what a full decode gives."""
+
+import av
+import numpy as np
+import pytest
+
+from tests.media.clips import edit, remux, write_video
+from vidx.media.analysis import analyse
+from vidx.media.display import to_keyframe
+from vidx.media.pictures import to_jpeg
+from vidx.media.scan import scan
+from vidx.media.shots import takes
+
+LENGTHS = [41, 13, 3, 14, 2, 17, 12]
+CUTS = np.cumsum([0, *LENGTHS[:-1]]).tolist()
+# A fixed pattern of B-frames, so that cuts fall among frames that are skipped.
+X264 = "scenecut=0:b-adapt=0:bframes=3:"
+
+
+def write_large(path, lengths, codec="libx264", **options):
+    frames = (av.VideoFrame.from_ndarray(np.ascontiguousarray(frame), format="rgb24") for frame in edit(lengths))
+    large = (frame.reformat(1024, 592, "yuv420p", threads=1) for frame in frames)
+    return write_video(path, large, codec=codec, options={"preset": "ultrafast", **options})
+
+
+@pytest.fixture(scope="module")
+def large(tmp_path_factory):
+    path = tmp_path_factory.mktemp("large") / "v.mp4"
+    return write_large(path, LENGTHS, crf="32", **{"x264-params": X264 + "keyint=24:open-gop=1:deblock=1"})
+
+
+def assert_same_as_in_full(path, cuts):
+    skimmed, full = scan(path), scan(path, skim=False)
+    assert skimmed.frames["skipped"].mean() > 0.15
+    assert not full.frames["skipped"].any()
+    assert skimmed.frames["packet"].tolist() == full.frames["packet"].tolist()
+    assert takes(skimmed) == takes(full) == takes(scan(path, threads=2))
+    assert [shot.start_frame for shot in takes(skimmed)] == cuts
+
+
+@pytest.mark.parametrize("extension", ["mp4", "mkv", "ts"])
+def test_cuts_among_skipped_frames_are_exact(large, tmp_path, extension):
+    assert_same_as_in_full(remux(large, tmp_path / f"v.{extension}"), CUTS)
+
+
+def test_hevc(tmp_path):
+    settings = {"x265-params": "log-level=none:pools=none:scenecut=0:b-adapt=0:keyint=24"}
+    assert_same_as_in_full(write_large(tmp_path / "v.mp4", [33, 11, 14], "libx265", **settings), [0, 33, 44])
+
+
+def test_frames_hidden_by_an_edit_list_are_not_taken_for_skipped_ones(large, tmp_path):
+    assert_same_as_in_full(remux(large, tmp_path / "v.mp4", shift_s=-0.28), [0] + [cut - 7 for cut in CUTS[1:]])
+
+
+def test_joined_recordings(large, tmp_path):
+    (tmp_path / "joined.ts").write_bytes(2 * remux(large, tmp_path / "v.ts").read_bytes())
+    assert_same_as_in_full(tmp_path / "joined.ts", CUTS + [sum(LENGTHS) + cut for cut in CUTS])
+
+
+def test_going_back_works_across_blocks(large, tmp_path, monkeypatch):
+    monkeypatch.setattr("vidx.media.scan._BLOCK", 17)
+    (tmp_path / "joined.ts").write_bytes(3 * remux(large, tmp_path / "v.ts").read_bytes())
+    assert_same_as_in_full(tmp_path / "joined.ts", [n * sum(LENGTHS) + cut for n in range(3) for cut in CUTS])
+
+
+def test_keyframes_show_no_shortcut(large):
+    shots = analyse(large, threads=2).shots
+    chosen = [round(shot.keyframe_s * 25) for shot in shots]
+    with av.open(large) as file:
+        frames = enumerate(file.decode(stream := file.streams.video[0]))
+        true = [to_jpeg(to_keyframe(frame, stream)) for number, frame in frames if number in chosen]
+    assert [shot.jpeg for shot in shots] == true
+
+
+def test_interlaced_video_is_decoded_in_full(tmp_path):
+    scanned = scan(write_large(tmp_path / "v.ts", [25, 10], **{"x264-params": X264 + "interlaced=1"}))
+    assert not scanned.frames["skipped"].any()
+    assert [shot.start_frame for shot in takes(scanned)] == [0, 25]
