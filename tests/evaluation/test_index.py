@@ -24,11 +24,11 @@ def shows(collection, video, shot):
 
 
 def picture(collection, video, shot):
-    # The last shots of both test videos are alike, so that their scores tie. The tint is faint, so that some miss.
+    # The last shots of both test videos are alike, so that their scores tie and some of them are misses.
     if collection == "test" and shot > SHOTS - 3:
-        return scene(0, (96, 72))
-    tint = {"Red_Things": (30, 0, 0), "blue": (0, 0, 30), None: (0, 0, 0)}[shows(collection, video, shot)]
-    return np.clip(scene(1000 * len(collection) + 100 * video + shot, (96, 72)) + np.array(tint), 0, 255)
+        return scene(0, (96, 72)) // 2
+    tint = {"Red_Things": (90, 0, 0), "blue": (0, 0, 90), None: (0, 0, 0)}[shows(collection, video, shot)]
+    return np.clip(scene(1000 * len(collection) + 100 * video + shot, (96, 72)) // 2 + np.array(tint), 0, 255)
 
 
 def every_shot(collection):
@@ -110,7 +110,7 @@ def test_infap_on_the_test_collection_equals_pytrec_evals_on_the_exported_run(in
         topic: row["infAP"] for topic, row in pytrec_eval.RelevanceEvaluator(qrels, ["infAP"]).evaluate(run).items()
     }
     assert ours == pytest.approx(theirs | {"all": np.mean(list(theirs.values()))}, abs=1e-12)
-    assert 0 < ours["all"] < 1
+    assert 0.6 < ours["all"] < 1, "chance is about a third"
     assert len(set(run["1007"].values())) < len(run["1007"]) == 2 * SHOTS, "the run should have ties"
     assert "training labels" not in printed.stderr
 
@@ -139,6 +139,13 @@ def test_labels_rank_only_the_shots_they_cover(index):
     assert by_topic(index.eval("labels.csv", per_topic=True)) == {"blue": 0.5, "untrained": 0, "all": 0.25}
     index.export_run("run", "blue", collection="test")
     assert by_topic(index.eval("labels.csv", "run")) == {"all": 0.25}
+
+
+def test_the_manuals_query_agrees_with_the_command(index):
+    manual = (Path(__file__).parents[2] / "docs/evaluation.md").read_text(encoding="utf-8")
+    rows = index.sql(re.search(r"```sql\n(.*?)```", manual, re.DOTALL)[1]).fetchall()
+    expected = by_topic(index.eval("devel.ann", per_topic=True))
+    assert {topic: ap for topic, ap, *_ in rows} == {concept: expected[concept] for concept in CONCEPTS}
 
 
 def test_overlap_with_the_training_labels_is_reported(index, cli):

@@ -44,6 +44,11 @@ def test_the_judgments_choose_the_measure(qrels, headline):
     assert by_topic(scores, headline) == pytest.approx(AP, abs=1e-4)
 
 
+def test_infap_on_stratified_judgments_says_that_it_is_not_nists(cli):
+    write(".", "qrels", STRATIFIED)
+    assert "infAP ignores the strata" in cli("eval", "qrels", "run", "--measure", "infAP").stderr
+
+
 def test_line_order_never_matters():
     expected = vidx.eval("qrels", "run", per_topic=True, measures="all")
     for seed in range(3):
@@ -161,10 +166,11 @@ def test_trec_format_opens_each_of_several_runs_with_its_name(cli):
     assert printed.stdout.split() == "runid all demo map all 0.6667 runid all b map all 0.6667".split()  # noqa: SIM905
 
 
-def test_labels_by_shot_id_need_no_index_and_rank_only_their_shots():
+def test_labels_by_shot_id_need_no_index_and_rank_only_their_shots(cli):
     write(".", "labels.csv", "shot_id;concept;label\r\nshot1_1;Boat Ship;no\r\nshot1_3;boat ship;yes\r\n")
     write(".", "run", RUN.replace("1001", "boat_ship"))
     assert by_topic(vidx.eval("labels.csv", "run", per_topic=True)) == {"Boat Ship": 0.5, "all": 0.5}
+    assert "\tBoat_Ship\t0.5000" in cli("eval", "labels.csv", "run", "-q", "--format", "trec").stdout
 
 
 def test_a_concept_with_only_positives_is_judged_on_the_files_other_shots(cli):

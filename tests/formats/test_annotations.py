@@ -58,6 +58,7 @@ def test_voc_2005_joins_views_and_leaves_out_parts_and_scenery(tmp_path):
         ("a.ann", "\nt s Boat clip shot1_1_RKF\n", "line 2: has 5 fields"),
         ("a.ann", "t s Boat clip TV_1/frame9 P\n", "line 1: 'TV_1/frame9' is no keyframe"),
         ("a.ann", "t s Boat clip shot1_1_RKF 1\n", "line 1: '1' is no judgment"),
+        ("a.ann", "\n", "line 1: holds no annotations"),
         ("car_val.txt", "000001 1\n000002 2\n", "line 2: '000002 2' is no VOC label"),
         ("val.txt", "000001\n", "such as car_val.txt"),
         ("a.txt", VOC2005[:-6], "line 3: has a list of objects that is cut short"),

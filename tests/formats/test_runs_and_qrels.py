@@ -152,11 +152,20 @@ def test_damaged_xml_is_read_or_refused(folder, at, cut, noise):
     assert found in ([1], [2]) or 1 <= found <= 12
 
 
-@given(
-    st.integers(1, 999), st.sampled_from([" ", "  ", "\t", ",", "; ", ". ", ": "]), st.sampled_from(["", "id,name\n"])
-)
-def test_topic_lists(folder, number, separator, header):
-    (topic,) = read_topics(write(folder, "topics", f"{header}{number:03}{separator}a dog, on a boat \r\n"))
+TOPIC_LAYOUTS = [
+    "{number}  {name} ",
+    "{number:03}. {name}",
+    "{number}: {name}",
+    "id name\n{number}\t{name}",
+    '{number},"{name}",a definition',
+    'sep=;\nConcepts;\nName;Concept ID;Notes\n"{name}";{number}.0;seen\n;;',
+    'topic,id\n"{name}", {number}',
+]
+
+
+@given(st.integers(1, 999), st.sampled_from(TOPIC_LAYOUTS))
+def test_topic_lists(folder, number, layout):
+    (topic,) = read_topics(write(folder, "topics", layout.format(number=number, name="a dog, on a boat") + "\r\n"))
     assert topic == Topic(number, "a dog, on a boat")
     assert (topic.short_number, topic.long_number) == (str(number), str(number + 1000))
 

@@ -64,6 +64,8 @@ def _score(scorer: Scorer, inputs: Inputs, names: Sequence[str], skip_missing: b
     headline = scorer.headline()
     depth = inputs.depth or FEATURE_DEPTH
     measures = choose_measures(names, headline, depth)
+    if headline == "xinfAP" and "infAP" in {measure.name for measure in measures}:
+        log.warning("infAP ignores the strata. What sample_eval.pl prints as infAP is xinfAP here.")
     listed, pooled = diagnostics(measures[0])
     values = scorer.score([*measures, listed, pooled], depth)
     for at, run in enumerate(inputs.runs):

@@ -36,4 +36,6 @@ def nist_lines(rows: Sequence[dict[str, Any]]) -> Iterator[str]:
 
 
 def _line(measure: str, topic: str, value: str, sample_eval: bool) -> str:
+    # Scripts split these lines at white space.
+    topic, value = ("_".join(field.split()) for field in (topic, value))
     return f"{measure}\t\t{topic}\t\t{value}" if sample_eval else f"{measure:<22}\t{topic}\t{value}"

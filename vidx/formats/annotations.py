@@ -89,6 +89,7 @@ def _folder_readers(folder: Path) -> Sequence[tuple[Path, _Reader | None]]:
 
 
 def _read_ann(path: Path) -> Iterator[Annotation]:
+    number = 0
     for number, line in read_lines(path):
         fields = line.split()
         if len(fields) != 6:
@@ -101,6 +102,8 @@ def _read_ann(path: Path) -> Iterator[Annotation]:
             raise FileError(path, f"{excerpt(judgment)} is no judgment. Write P, N or S.", number)
         if (label := _ANN_LABELS[judgment.upper()]) is not None:
             yield Annotation(path, number, concept, label, video, shot[1])
+    if not number:
+        raise FileError(path, "holds no annotations. Copy it again, or remove it.", 1)
 
 
 def _voc2007_name(path: Path) -> tuple[str, str | None]:
