@@ -55,7 +55,8 @@ WITH _rankings AS MATERIALIZED (
             (sum((grade >= 0)::INTEGER) OVER down_to)::BIGINT AS judged,
             (sum((grade > 0)::INTEGER) OVER down_to)::BIGINT AS relevant
         FROM (
-            SELECT ranking, topic, unnest(grades) AS grade, unnest(strata) AS stratum, generate_subscripts(grades, 1) AS k
+            SELECT
+                ranking, topic, generate_subscripts(grades, 1) AS k, unnest(grades) AS grade, unnest(strata) AS stratum
             FROM _rankings
         )
         WINDOW down_to AS (PARTITION BY ranking, stratum ORDER BY k ROWS UNBOUNDED PRECEDING)
