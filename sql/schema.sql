@@ -52,7 +52,8 @@ CREATE TABLE layout.features (
     channel VARCHAR,
     version VARCHAR,
     vector FLOAT[],
-    words INTEGER[]          -- for a bag of words, the word that each weight in `vector` belongs to
+    words INTEGER[],         -- for a bag of words, the word that each weight in `vector` belongs to
+    bits BLOB                -- instead of `vector`, for a channel that keeps only signs: 1 is positive
 );
 
 -- Labels are kept as they were given, by content and time, so that they outlive any one division into shots.
@@ -68,6 +69,7 @@ CREATE TABLE layout.labels (
 
 CREATE TABLE layout.concepts (
     concept VARCHAR,
+    text VARCHAR,            -- the words that it was given, if any
     collection VARCHAR,      -- the one it was trained on, if only one
     positives INTEGER,
     negatives INTEGER,
@@ -77,6 +79,6 @@ CREATE TABLE layout.concepts (
     trained_at TIMESTAMP
 );
 
-CREATE TABLE layout.fusion_weights (concept VARCHAR, channel VARCHAR, weight DOUBLE);
+CREATE TABLE layout.fusion_weights (concept VARCHAR, channel VARCHAR, weight DOUBLE, gain DOUBLE, bias DOUBLE);
 CREATE TABLE layout.scores (concept VARCHAR, channel VARCHAR, shot_id VARCHAR, video_id INTEGER, score FLOAT);
 CREATE TABLE layout.fused_scores (concept VARCHAR, shot_id VARCHAR, video_id INTEGER, score DOUBLE);

@@ -1,16 +1,20 @@
 """The Python API. Each verb imports what it needs, so that a query never waits for OpenCV or scikit-learn."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from vidx.errors import UsageError
 
 if TYPE_CHECKING:
+    from threading import Event
+
     import pyarrow as pa
     from duckdb import DuckDBPyConnection, DuckDBPyRelation
 
+    from vidx.export.playback import Playback
+    from vidx.maintenance.status import Status
     from vidx.store.snapshot import Snapshot
 
 PathLike = str | os.PathLike[str]
@@ -40,11 +44,16 @@ class Index:
         relearn: bool = False,
         retry: bool = False,
         jobs: int | None = None,
+        scheduler: str | None = None,
+        watch: bool = False,
+        settle_s: float = 5.0,
+        stop: "Event | None" = None,
     ) -> "pa.Table":
         """Index the videos and stills under these paths, making the index if need be.
 
         Returns `path, result, video_id, shots, problem` for each file. One that cannot be read raises nothing: its
-        result is `failed`.
+        result is `failed`. With `watch`, it goes on taking files that have stayed the same for `settle_s`, until
+        Ctrl-C or until another thread sets `stop`. `scheduler` is the address of a Dask cluster to do the work.
         """
         from vidx.ingest.run import ingest
 
@@ -57,6 +66,10 @@ class Index:
             relearn=relearn,
             retry=retry,
             jobs=jobs,
+            scheduler=scheduler,
+            watch=watch,
+            settle_s=settle_s,
+            stop=stop,
         )
 
     def label(self, *files: PathLike, collection: str | None = None) -> "pa.Table":
@@ -71,34 +84,62 @@ class Index:
         with open_writer(self.folder) as writer:
             return store_labels(writer, labels)
 
-    def train(self, *concepts: str, collection: str | None = None, jobs: int | None = None) -> "pa.Table":
+    def train(
+        self,
+        *concepts: str,
+        texts: Mapping[str, str] | None = None,
+        topics: PathLike | None = None,
+        collection: str | None = None,
+        jobs: int | None = None,
+    ) -> "pa.Table":
         """Train these concepts, or all that have labels, on one collection's labels or on all; score every shot.
 
         Returns `concept, channel, positives, negatives, cv_ap`. A concept that was not named and has too few labels
-        is left as it was, with one row of nulls.
+        is left as it was, with one row of nulls. With the neural profile, `texts` describes concepts in words, so
+        that they need no labels; `topics` is a TRECVID topic list that does the same.
         """
         from vidx.store.writer import open_writer
+        from vidx.training.texts import topic_texts
         from vidx.training.train import train
 
         self._read(collection)
+        texts = {**(topic_texts(_path(topics)) if topics else {}), **(texts or {})}
         with open_writer(self.folder) as writer:
-            return train(writer, concepts, collection, jobs)
+            return train(writer, concepts, collection, jobs, texts)
 
     def search(
-        self, concept: str, *, top: int = 20, collection: str | None = None, all_shots: bool = False
+        self,
+        concept: str | None = None,
+        *,
+        text: str | None = None,
+        like: PathLike | bytes | None = None,
+        top: int = 20,
+        collection: str | None = None,
+        all_shots: bool = False,
     ) -> "DuckDBPyRelation":
-        """`rank, shot_id, path, start_s, end_s, score`: the best shot of each take, or with `all_shots` every shot."""
-        from vidx.search.ranking import concept_scores, rank
+        """Rank shots by a concept, by words, or by likeness to a shot id, a picture file or a picture's bytes.
 
-        snapshot = self._read(collection)
-        scores = concept_scores(snapshot, concept)
-        return rank(snapshot.connect(), scores, top=top, collection=collection, all_shots=all_shots)
+        Returns `rank, shot_id, path, start_s, end_s, score`: the best shot of each take, or with `all_shots` each.
+        """
+        from vidx.search.ranking import search
+
+        return search(self._read(collection), concept, text, like, top=top, collection=collection, all_shots=all_shots)
 
     def sql(self, query: str, variables: Mapping[str, object] | None = None) -> "DuckDBPyRelation | None":
         """Run DuckDB SQL, and return the last statement's result. `getvariable(name)` reads `variables`."""
         from vidx.search.query import run_query
 
         return run_query(self._read(), query, variables or {})
+
+    def confined_sql(self, query: str, variables: Mapping[str, object] | None = None, **limits: Any) -> "pa.Table":
+        """Run a query that can read only the index's tables, within `seconds`, `megabytes` and `rows`."""
+        from vidx.search.confined import Limits, run_confined
+
+        return run_confined(self._read(), query, variables or {}, Limits(**limits))
+
+    def generation(self) -> int:
+        """A number that every commit raises."""
+        return self._read().catalog["generation"]
 
     def connect(self) -> "DuckDBPyConnection":
         """A DuckDB connection of your own, with the index's tables as they are now."""
@@ -110,11 +151,28 @@ class Index:
 
         return evaluate(_path(judgments), [_path(run) for run in runs], index=self.connect, **options)
 
-    def export(self, shots: "DuckDBPyRelation | pa.Table", to: PathLike, *, overwrite: bool = False) -> "pa.Table":
-        """Cut any result with a `shot_id` column into clips in a folder. Returns `shot_id, clip, problem`."""
-        from vidx.export.clips import export_clips
+    def export(
+        self, result: "DuckDBPyRelation | pa.Table", to: PathLike, *, kind: str | None = None, overwrite: bool = False
+    ) -> "pa.Table":
+        """Write a result as `clips` in a folder, a contact `sheet`, `otio`, `edl`, `csv`, `json` or `parquet`.
 
-        return export_clips(self._read(), shots, _path(to), overwrite=overwrite)
+        The name `to` implies the kind. Returns `shot_id, clip, problem` for clips, and otherwise `file`.
+        """
+        from vidx.export.results import export_result
+
+        return export_result(self._read(), result, _path(to), kind, overwrite=overwrite)
+
+    def labels(self, *concepts: str, collection: str | None = None) -> "DuckDBPyRelation":
+        """`path, start_s, end_s, concept, label` for each labelled shot. Exported as CSV, it is a labels file."""
+        from vidx.export.tables import labels_table
+
+        return labels_table(self._read(collection), concepts, collection)
+
+    def playback(self, shot_id: str) -> "Playback":
+        """The file that holds a shot, whether browsers can show it, and a way to write a preview."""
+        from vidx.export.playback import playback
+
+        return playback(self._read(), shot_id)
 
     def export_run(self, to: PathLike, *concepts: str, overwrite: bool = False, **options: Any) -> None:
         """Write these concepts' rankings, or all, as a TRECVID run."""
@@ -129,6 +187,38 @@ class Index:
         from vidx.export.vocabulary import export_vocabulary
 
         export_vocabulary(self._read(), _path(to), channel, overwrite=overwrite)
+
+    def status(self) -> "Status":
+        """Counts, disk use, failures, missing files, what is stale, and what running commands are doing."""
+        from vidx.maintenance.status import status
+
+        return status(self._read())
+
+    def check(self, *, discard: bool = False, jobs: int | None = None) -> "pa.Table":
+        """Verify every file, clear what a crash left, and rebuild what is damaged and can be derived.
+
+        Returns `subject, problem, repaired, action` for each fault. `discard` gives up on what cannot be rebuilt.
+        """
+        from vidx.maintenance.check import check
+
+        return check(self.folder, discard=discard, jobs=jobs)
+
+    def forget(
+        self,
+        *paths: PathLike,
+        videos: Sequence[int] = (),
+        concepts: Sequence[str] = (),
+        missing: bool = False,
+        replaced: bool = False,
+        approve: "Callable[[pa.Table], bool] | None" = None,
+    ) -> "pa.Table":
+        """Remove videos (by file, folder or number) or concepts from the index for good, labels included.
+
+        Returns `kind, name, video_id, shots, labels` for all that went. `approve` sees that table first, and may refuse.
+        """
+        from vidx.maintenance.forget import Wish, forget
+
+        return forget(self.folder, Wish([_path(path) for path in paths], videos, concepts, missing, replaced), approve)
 
     def _read(self, collection: str | None = None) -> "Snapshot":
         from vidx.store.snapshot import Snapshot

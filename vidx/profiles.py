@@ -10,15 +10,24 @@ from pydantic import BaseModel, Field, SerializeAsAny, ValidationError
 
 from vidx import bundled
 from vidx.errors import FileError, UsageError, suggest
-from vidx.features.channel import Channel, Settings
+from vidx.features.channel import Channel, Fusion, Settings
 from vidx.features.colour import Colour
+from vidx.features.embedding import Embedding
+from vidx.features.fisher import Fisher
 from vidx.features.layout import Layout
 from vidx.features.texture import Texture
 from vidx.features.words import Words
 from vidx.text import read_text
 
-DEFAULT = "civr07"
-KINDS: dict[str, type[Channel]] = {"words": Words, "colour": Colour, "texture": Texture, "layout": Layout}
+DEFAULT = "default"
+KINDS: dict[str, type[Channel]] = {
+    "words": Words,
+    "colour": Colour,
+    "texture": Texture,
+    "layout": Layout,
+    "fisher": Fisher,
+    "embedding": Embedding,
+}
 
 S = TypeVar("S", bound=BaseModel)
 
@@ -29,6 +38,7 @@ class SettingError(UsageError):
 
 class Profile(Settings):
     name: str
+    fusion: Fusion = "average"
     max_shot_s: float = Field(10.0, ge=0.5)
     # A kernel matrix grows with the square of these; beyond them, labels are sampled.
     max_positives: int = Field(2000, ge=1, le=20_000)
@@ -54,19 +64,18 @@ def load_profile(source: str | Path) -> Profile:
 
 def derive_profile(settings: Mapping[str, Any], folder: Path) -> Profile:
     """A profile from the settings of a file in `folder`, laid over the built-in profile that they extend."""
+    profile = parse_profile(_extended(settings))
+    channels = {name: channel.resolved(folder) for name, channel in profile.channels.items()}
+    return profile.model_copy(update={"channels": channels})
+
+
+def _extended(settings: Mapping[str, Any]) -> dict[str, Any]:
     settings = dict(settings)
     if (parent := settings.pop("extends", None)) is not None:
         if str(parent).casefold() not in built_in():
             raise SettingError(f"extends: there is no built-in profile {parent!r}. {suggest(str(parent), built_in())}")
-        settings = overlay(load_profile(parent).model_dump(mode="json"), settings)
-    profile = parse_profile(settings)
-    channels = dict(profile.channels)
-    for name, channel in channels.items():
-        if isinstance(channel, Words) and channel.vocabulary:
-            path = (folder / channel.vocabulary.expanduser()).absolute()
-            channel.read_vocabulary(path)
-            channels[name] = channel.model_copy(update={"vocabulary": path})
-    return profile.model_copy(update={"channels": channels})
+        settings = overlay(_extended(read_toml(bundled.ROOT / "ingest" / f"{str(parent).casefold()}.toml")), settings)
+    return settings
 
 
 def parse_profile(settings: Mapping[str, Any]) -> Profile:

@@ -1,6 +1,7 @@
 """`vidx label` and `vidx train`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -28,18 +29,23 @@ def label(files: tuple[Path, ...], collection: str | None, folder: Path | None, 
 
 @click.command()
 @click.argument("concepts", nargs=-1)
+@click.option("--text", metavar="WORDS", help="Describe one concept, so that it needs no labels (neural profile).")
+@click.option("--topics", type=PATH, metavar="FILE", help="Make a concept of each text in a TRECVID topic list.")
 @collection_option
 @jobs_option
 @index_option
 @format_option
-def train(concepts: tuple[str, ...], collection: str | None, jobs: int | None, folder: Path | None, style: str) -> None:
+def train(concepts: tuple[str, ...], text: str | None, folder: Path | None, style: str, **options: Any) -> None:
     """Train CONCEPTS, or all that have labels, and score every shot. Prints cross-validated AP.
 
     \b
     vidx train
     vidx train boat --collection devel
+    vidx train sunset --text "a boat at sunset"
     """
-    report = vidx.open(folder).train(*concepts, collection=collection, jobs=jobs)
+    if text is not None and len(concepts) != 1:
+        raise click.UsageError("With --text, name the one concept that it describes.")
+    report = vidx.open(folder).train(*concepts, texts=None if text is None else {concepts[0]: text}, **options)
     print_result(report.filter(report["channel"].is_valid()), style)
     if report["channel"].null_count:
         raise click.exceptions.Exit(1)

@@ -19,6 +19,8 @@ F = TypeVar("F", bound=Callable[..., Any])
 def search_options(command: F) -> F:
     """What `search` takes, and so what `export` can export."""
     options = [
+        click.option("--text", metavar="WORDS", help="Instead of a concept: what to find (neural profile)."),
+        click.option("--like", metavar="IMAGE|SHOT_ID", help="Instead of a concept: a picture or a shot to match."),
         click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, metavar="K", help="How many."),
         click.option("--all-shots", is_flag=True, help="Every shot of a long take, not only its best."),
         collection_option,
@@ -29,15 +31,17 @@ def search_options(command: F) -> F:
 
 
 @click.command()
-@click.argument("concept")
+@click.argument("concept", required=False)
 @search_options
 @index_option
 @format_option
-def search(concept: str, folder: Path | None, style: str, **options: Any) -> None:
-    """Rank shots by a trained CONCEPT.
+def search(concept: str | None, folder: Path | None, style: str, **options: Any) -> None:
+    """Rank shots by a trained CONCEPT, by words, or by example.
 
     \b
     vidx search boat --top 50
+    vidx search --text "a boat at sunset"
+    vidx search --like photo.jpg
     """
     print_result(vidx.open(folder).search(concept, **options), style)
 

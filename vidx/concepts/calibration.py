@@ -1,4 +1,4 @@
-"""From an SVM's output to a probability: Platt's sigmoid, moved to the collection's own prior."""
+"""From an SVM's output to honest log odds: Platt's sigmoid, fusion weights, and the collection's own prior."""
 
 from dataclasses import dataclass
 
@@ -8,43 +8,64 @@ from scipy.special import expit, logit
 
 from vidx.concepts.examples import Examples
 
-# Log odds for each standard deviation of the output: what a few labels are assumed to show, how firmly, and the
+# Log odds for each standard deviation of an output: what a few labels are assumed to show, how firmly, and the
 # least that is allowed, so that a probability always rises with the output.
 _SLOPE, _SLOPE_SPREAD, _MIN_SLOPE = 1.2, 0.5, 0.05
 _MARGIN_SLOPE = 2.0  # for each unit of the margin, where nothing can be held out
+# Channels know partly different things, so their weights start from a sum above 1.
+_WEIGHT_SUM, _MIN_WEIGHT = 1.15, 0.001
+_WEIGHT_SPREAD = 0.05, 0.3  # fixed, and in proportion to the weight
 _PRIOR_SHOTS = 20  # the labels' own share of positives counts as this many unlabelled shots
 
 
 @dataclass(frozen=True)
-class Sigmoid:
-    slope: float
+class Logistic:
+    """Log odds as a weighted sum of inputs, at the share of positives that the examples have."""
+
+    weights: np.ndarray
     offset: float
 
-    def log_odds(self, outputs: np.ndarray) -> np.ndarray:
-        return np.asarray(self.slope * outputs + self.offset)
-
-    def moved(self, old_prior: float, new_prior: float) -> "Sigmoid":
-        return Sigmoid(self.slope, self.offset + float(logit(new_prior) - logit(old_prior)))
+    def log_odds(self, *inputs: np.ndarray) -> np.ndarray:
+        return np.asarray(self.weights @ np.array(inputs) + self.offset)
 
 
-def fit_sigmoid(held_out: np.ndarray | None, examples: Examples) -> Sigmoid:
-    """Platt's fit, with his smoothed targets, to outputs for examples that the SVM did not see."""
-    positive, weights, base = examples.positive, examples.weights, float(logit(examples.prior))
+def fit_sigmoid(held_out: np.ndarray | None, examples: Examples, spread: float = _SLOPE_SPREAD) -> Logistic:
+    """Platt's fit to outputs for examples that the machine did not see."""
     if held_out is None or held_out.std() < 1e-6:
-        return Sigmoid(_MARGIN_SLOPE, base)
-    centre, spread = held_out.mean(), held_out.std()
-    scores = (held_out - centre) / spread
-    positives, negatives = weights[positive].sum(), weights[~positive].sum()
+        return Logistic(np.array([_MARGIN_SLOPE]), float(logit(examples.prior)))
+    per_deviation = np.array([1 / held_out.std()])
+    return _fit(held_out[None], examples, _SLOPE * per_deviation, spread * per_deviation, _MIN_SLOPE * per_deviation)
+
+
+def fit_weights(held_out: list[np.ndarray | None], examples: Examples, shares: np.ndarray) -> Logistic:
+    """Weights for several channels' log odds, none negative, which leave `shares` only as far as the labels warrant."""
+    expected = _WEIGHT_SUM * shares / shares.sum() if len(shares) > 1 else np.ones(1)
+    if any(odds is None for odds in held_out):
+        return Logistic(expected, float((1 - expected.sum()) * logit(examples.prior)))
+    spreads = _WEIGHT_SPREAD[0] + _WEIGHT_SPREAD[1] * expected
+    return _fit(np.array(held_out), examples, expected, spreads, np.full(len(shares), _MIN_WEIGHT))
+
+
+def _fit(
+    inputs: np.ndarray, examples: Examples, expected: np.ndarray, spreads: np.ndarray, least: np.ndarray
+) -> Logistic:
+    """Logistic regression on Platt's smoothed targets, with a Gaussian prior on each weight and a floor under it."""
+    positive, counts, centres = examples.positive, examples.weights, inputs.mean(axis=1)
+    positives, negatives = counts[positive].sum(), counts[~positive].sum()
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    # In units of its spread every weight is about as sensitive as the next, which the optimiser needs.
+    scaled, start = (inputs - centres[:, None]) * spreads[:, None], expected / spreads
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = parameters[0] * scores + parameters[1]
-        errors, pull = weights * (expit(odds) - targets), (parameters[0] - _SLOPE) / _SLOPE_SPREAD
-        value = weights @ (np.logaddexp(0, odds) - targets * odds) + pull * pull / 2
-        return value, np.array([errors @ scores + pull / _SLOPE_SPREAD, errors.sum()])
+        odds, pulls = parameters[:-1] @ scaled + parameters[-1], parameters[:-1] - start
+        errors = counts * (expit(odds) - targets)
+        value = counts @ (np.logaddexp(0, odds) - targets * odds) + pulls @ pulls / 2
+        return value, np.append(scaled @ errors + pulls, errors.sum())
 
-    slope, offset = minimize(loss, [_SLOPE, base], jac=True, bounds=[(_MIN_SLOPE, None), (None, None)]).x
-    return Sigmoid(float(slope / spread), float(offset - slope * centre / spread))
+    bounds = [*((floor, None) for floor in least / spreads), (None, None)]
+    best = minimize(loss, np.append(start, logit(examples.prior)), jac=True, bounds=bounds).x
+    weights = best[:-1] * spreads
+    return Logistic(weights, float(best[-1] - weights @ centres))
 
 
 def estimate_prior(log_odds: np.ndarray, label_prior: float) -> float:

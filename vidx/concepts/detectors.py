@@ -27,6 +27,15 @@ class Detectors:
     rhos: np.ndarray
     wants_blank: np.ndarray  # whether a concept's examples are themselves blank pictures
 
+    @classmethod
+    def linear(
+        cls, concepts: list[str], directions: np.ndarray, intercepts: np.ndarray, wants_blank: np.ndarray
+    ) -> Self:
+        """Detectors whose log odds are a product with one direction each."""
+        nothing, ones = np.zeros(0, np.float32), np.ones(len(concepts), np.float32)
+        metric = Metric("linear", nothing, nothing, np.array(directions.shape[1:]), ones[:1])
+        return cls(concepts, metric, directions.astype(np.float32), np.diag(ones), intercepts, ones, wants_blank)
+
     def log_odds(self, vectors: Vectors) -> np.ndarray:
         """(shots, concepts)."""
         odds = np.empty((vectors.shape[0], len(self.concepts)))

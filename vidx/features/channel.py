@@ -2,7 +2,8 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -13,8 +14,10 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 Kernel = Literal["linear", "intersection", "gaussian", "laplacian", "sublinear", "chi2"]
+Fusion = Literal["average", "learned"]
+Storage = Literal["dense", "sparse", "bits"]
 Model = dict[str, np.ndarray]
-Vectors: TypeAlias = "np.ndarray | csr_array"  # float32, one row for each picture
+Vectors: TypeAlias = "np.ndarray | csr_array"  # a row for each picture: float32, or bits packed in uint8
 
 
 class Settings(BaseModel):
@@ -29,8 +32,10 @@ class Channel(Settings):
     c: float = Field(2.0, gt=0, le=1e6)
     rho: float = Field(1.0, gt=0, le=1e6)  # in units of 1 / the mean distance between training shots
     tune: bool = False  # refine ρ and C by cross-validation
+    weight: float = Field(1.0, gt=0, le=1e6)  # against the other channels, where learned fusion starts from
 
-    sparse: ClassVar[bool] = False
+    storage: ClassVar[Storage] = "dense"
+    uses_all_cores: ClassVar[bool] = False  # and so runs once, not in every worker
     standardise: ClassVar[bool] = False  # give every dimension the same spread before comparing
     # Settings that can change without a new `extract`, and without a new `learn`.
     after_extract: ClassVar[frozenset[str]] = frozenset()
@@ -46,12 +51,16 @@ class Channel(Settings):
         """How many keyframes to learn from: none, if the channel has nothing to learn."""
         return 0
 
+    def resolved(self, folder: Path) -> Self:
+        """These settings, with the files that they name checked, and found from the profile's folder."""
+        return self
+
     @abstractmethod
     def extract(self, picture: Picture) -> Any: ...
 
-    def sample(self, picture: Picture) -> Any:
+    def sample(self, extracted: Any) -> Any:
         """What `learn` needs of one picture."""
-        return self.extract(picture)
+        return extracted
 
     def learn(self, samples: Sequence[Any]) -> Model:
         return {}
@@ -62,7 +71,7 @@ class Channel(Settings):
     def settings_for(self, step: Literal["extract", "learn", "encode"]) -> dict[str, Any]:
         """The settings that the result of a step depends on."""
         unused = {"extract": self.after_extract | self.after_learn, "learn": self.after_learn, "encode": frozenset()}
-        return self.model_dump(mode="json", exclude={"kernel", "c", "rho", "tune", *unused[step]})
+        return self.model_dump(mode="json", exclude={"kernel", "c", "rho", "tune", "weight", *unused[step]})
 
 
 class SignedChannel(Channel):

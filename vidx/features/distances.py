@@ -4,10 +4,11 @@ For any f, Σ f(x, y) = Σ f(0, y) + the sum over non-zero x of f(x, y) − f(0,
 transposed block of the other side, and the inner loop runs over that block in vector registers.
 """
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numba import njit
+from numba.extending import intrinsic
 from scipy.sparse import csr_array, issparse
 
 from vidx.features.channel import Vectors
@@ -20,9 +21,16 @@ _BLOCK = 64
 def pairwise(term: Term, x: Vectors, y: Vectors) -> np.ndarray:
     """The float32 (rows of x, rows of y) sums of xy, min(x, y), (x − y)², |x − y|, |x − y|^½ or (x − y)² / (x + y).
 
-    `minimum` and `chi2` take non-negative values. A dimension that is 0 in both adds nothing.
+    `minimum` and `chi2` take non-negative values, and bits only `product` and `square`.
+    A dimension that is 0 in both adds nothing.
     """
-    if term in ("product", "square") and not issparse(x):
+    if x.dtype == np.uint8:  # bits, which stand for ±1 and are scaled to unit length
+        sums = np.empty((x.shape[0], y.shape[0]), np.float32)
+        _count_differences(*(np.ascontiguousarray(bits).view(np.uint64) for bits in (x, y)), sums)
+        sums *= 4 / (8 * x.shape[1])
+        if term == "product":
+            sums = 1 - sums / 2
+    elif term in ("product", "square") and not issparse(x):
         sums = x @ y.T
         if term == "square":
             sums *= -2
@@ -38,6 +46,23 @@ def pairwise(term: Term, x: Vectors, y: Vectors) -> np.ndarray:
 
 def _arrays(rows: csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False), np.ascontiguousarray(rows.data)
+
+
+@intrinsic
+def _popcount(_context: Any, word: Any) -> Any:
+    return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
+
+
+@njit(cache=True, nogil=True)
+def _count_differences(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
+    for first in range(0, len(y), _BLOCK):
+        for i in range(len(x)):
+            one = x[i]
+            for j in range(first, min(first + _BLOCK, len(y))):
+                other, count = y[j], np.uint64(0)
+                for k in range(len(one)):
+                    count += _popcount(one[k] ^ other[k])  # type: ignore[call-arg]
+                out[i, j] = count
 
 
 @njit(inline="always", fastmath=True, error_model="numpy")

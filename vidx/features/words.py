@@ -9,7 +9,7 @@ from pydantic import Field, field_validator, model_validator
 
 from vidx.errors import FileError
 from vidx.features.arrays import read_arrays
-from vidx.features.channel import Channel, Kernel, Model, Vectors
+from vidx.features.channel import Channel, Kernel, Model, Storage, Vectors
 from vidx.features.keypoints import DIMENSIONS, Descriptor, Detector
 from vidx.features.picture import Picture
 
@@ -28,7 +28,7 @@ class Words(Channel):
     weighting: Literal["binary", "tf", "tf-idf", "soft"] = "soft"
     neighbours: int = Field(4, ge=1)  # N of soft weighting
 
-    sparse: ClassVar[bool] = True
+    storage: ClassVar[Storage] = "sparse"
     after_extract: ClassVar[frozenset[str]] = frozenset({"words", "sample_size", "vocabulary"})
     after_learn: ClassVar[frozenset[str]] = frozenset({"weighting", "neighbours"})
 
@@ -56,6 +56,13 @@ class Words(Channel):
         # The 2006 paper draws 850,000 descriptors from 1,500 keyframes.
         return 0 if self.vocabulary else max(_MIN_KEYFRAMES, self.sample_size * 1500 // 850_000)
 
+    def resolved(self, folder: Path) -> Self:
+        if self.vocabulary is None:
+            return self
+        path = (folder / self.vocabulary.expanduser()).absolute()
+        self._read_vocabulary(path)
+        return self.model_copy(update={"vocabulary": path})
+
     def extract(self, picture: Picture) -> list[np.ndarray]:
         """For each detector, its keypoints' descriptors."""
         from vidx.features.keypoints.descriptors import describe
@@ -67,7 +74,7 @@ class Words(Channel):
         from vidx.features.vocabulary import Vocabulary, learn_words
 
         if self.vocabulary:
-            return self.read_vocabulary(self.vocabulary)
+            return self._read_vocabulary(self.vocabulary)
         model: Model = {}
         for number, detector in enumerate(self.detector):
             pictures = [sample[number] for sample in samples]
@@ -91,7 +98,7 @@ class Words(Channel):
                 weights[row, number, : len(histogram)] = histogram
         return csr_array(weights.reshape(len(extracted), sum(self.blocks)))
 
-    def read_vocabulary(self, path: Path) -> Model:
+    def _read_vocabulary(self, path: Path) -> Model:
         """An exported vocabulary, which must be of this channel's detectors, descriptor and size."""
         model = read_arrays(path)
         for name in map(self._name, self.detector):

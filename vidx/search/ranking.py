@@ -2,12 +2,42 @@
 
 from duckdb import DuckDBPyRelation
 
-from vidx.database import Connection, literal
+from vidx.database import literal
 from vidx.errors import UsageError, VidxError, suggest
+from vidx.search.examples import Example, example_scores
 from vidx.store.snapshot import Snapshot
 
 
-def concept_scores(snapshot: Snapshot, concept: str) -> str:
+def search(
+    snapshot: Snapshot,
+    concept: str | None,
+    text: str | None,
+    like: Example | None,
+    *,
+    top: int,
+    collection: str | None,
+    all_shots: bool,
+) -> DuckDBPyRelation:
+    if sum(given is not None for given in (concept, text, like)) != 1:
+        raise UsageError("Give one of: a concept, --text WORDS, or --like IMAGE|SHOT_ID.")
+    if top < 1:
+        raise UsageError(f"Ask for at least one shot, not {top}.")
+    connection = snapshot.connect()
+    if like is not None:
+        scores = example_scores(snapshot, connection, like)
+    elif text is not None:
+        from vidx.search.words import text_scores
+
+        scores = text_scores(snapshot, text)
+    else:
+        scores = _concept_scores(snapshot, concept or "")
+    inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
+    shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
+    steps = f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown})"
+    return connection.sql(f"{steps} FROM rank_shots('shown', {min(top, 2**60):d})")
+
+
+def _concept_scores(snapshot: Snapshot, concept: str) -> str:
     """A query for every shot's score for a trained concept."""
     trained = list(snapshot.catalog["detectors"])
     if concept.lower() not in map(str.lower, trained):
@@ -17,13 +47,3 @@ def concept_scores(snapshot: Snapshot, concept: str) -> str:
         hint = suggest(concept, trained or labelled) if trained or labelled else "Run `vidx label`, then `vidx train`."
         raise VidxError(f"No concept {concept!r} is trained. {hint}")
     return f"FROM concept_scores({literal(concept)})"
-
-
-def rank(connection: Connection, scores: str, *, top: int, collection: str | None, all_shots: bool) -> DuckDBPyRelation:
-    """`scores` is a query for (shot_id, score)."""
-    if top < 1:
-        raise UsageError(f"Ask for at least one shot, not {top}.")
-    inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
-    shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
-    steps = f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown})"
-    return connection.sql(f"{steps} FROM rank_shots('shown', {min(top, 2**60):d})")

@@ -1,7 +1,9 @@
 """Computing features from keyframes, in the workers."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Any
 
@@ -18,24 +20,34 @@ from vidx.workers import Workers, in_order
 
 Describers = Mapping[str, tuple[Channel, Path | None]]  # a channel and the file of its model
 
-_PICTURES_A_JOB = 16
+_PICTURES_A_JOB, _PICTURES_A_BATCH = 16, 128
 _read_model = functools.lru_cache(maxsize=16)(read_arrays)  # a stored file never changes
 
 
 def describe(
-    jpegs: Sequence[bytes], describers: Describers, workers: Workers, advance: Callable[[int], object] = lambda _: None
+    jpegs: Sequence[bytes],
+    describers: Describers,
+    workers: Workers,
+    advance: Callable[[float], object] = lambda _: None,
 ) -> dict[str, Vectors]:
     """Each channel's vectors for these keyframes. `advance` is told how many more are done."""
-    done = []
-    for vectors in in_order(workers, describe_pictures, _jobs(jpegs, describers), 2 * workers.jobs):
-        done.append(vectors)
-        advance(next(iter(vectors.values())).shape[0])
-    return {name: stack([vectors[name] for vectors in done]) for name in describers}
+    here = {key: describer for key, describer in describers.items() if describer[0].uses_all_cores}
+    pooled = {key: describer for key, describer in describers.items() if key not in here}
+    batches = chain(
+        in_order(workers, _describe_jpegs, _jobs(jpegs if pooled else [], pooled), 2 * workers.jobs),
+        starmap(_describe_jpegs, _jobs(jpegs if here else [], here, _PICTURES_A_BATCH)),
+    )
+    done = defaultdict(list)
+    for batch in batches:
+        for key, vectors in batch.items():
+            done[key].append(vectors)
+        advance(vectors.shape[0] / (2 if here and pooled else 1))
+    return {key: stack(done[key]) for key in describers}
 
 
 def sample(jpegs: Sequence[bytes], channels: Sequence[Channel], workers: Workers) -> Iterator[list[Any]]:
     """For each keyframe, what each channel learns from."""
-    for samples in in_order(workers, _sample_pictures, _jobs(jpegs, channels), 2 * workers.jobs):
+    for samples in in_order(workers, _sample_jpegs, _jobs(jpegs, channels), 2 * workers.jobs):
         yield from samples
 
 
@@ -46,11 +58,11 @@ def describers_of(snapshot: Snapshot, states: Mapping[str, ChannelState]) -> Des
     }
 
 
-def describe_pictures(jpegs: Sequence[bytes], describers: Describers) -> dict[str, Vectors]:
-    extracted = _each(jpegs, [channel.extract for channel, _ in describers.values()])
+def describe_pictures(pictures: Iterable[Picture], describers: Describers) -> dict[str, Vectors]:
+    extracted = [[channel.extract(picture) for channel, _ in describers.values()] for picture in pictures]
     return {
-        name: channel.encode([row[number] for row in extracted], _read_model(model) if model else {})
-        for number, (name, (channel, model)) in enumerate(describers.items())
+        key: channel.encode([row[number] for row in extracted], _read_model(model) if model else {})
+        for number, (key, (channel, model)) in enumerate(describers.items())
     }
 
 
@@ -58,13 +70,15 @@ def stack(blocks: Sequence[Vectors]) -> Vectors:
     return np.concatenate(blocks) if isinstance(blocks[0], np.ndarray) else sparse.vstack(blocks, format="csr")
 
 
-def _sample_pictures(jpegs: Sequence[bytes], channels: Sequence[Channel]) -> list[list[Any]]:
-    return _each(jpegs, [channel.sample for channel in channels])
+def _describe_jpegs(jpegs: Sequence[bytes], describers: Describers) -> dict[str, Vectors]:
+    return describe_pictures(map(Picture.from_jpeg, jpegs), describers)
 
 
-def _each(jpegs: Sequence[bytes], steps: Sequence[Any]) -> list[list[Any]]:
-    return [[step(picture) for step in steps] for picture in map(Picture.from_jpeg, jpegs)]
+def _sample_jpegs(jpegs: Sequence[bytes], channels: Sequence[Channel]) -> list[list[Any]]:
+    return [
+        [channel.sample(channel.extract(picture)) for channel in channels] for picture in map(Picture.from_jpeg, jpegs)
+    ]
 
 
-def _jobs(jpegs: Sequence[bytes], settings: Any) -> Iterator[tuple[Any, ...]]:
-    return ((jpegs[start : start + _PICTURES_A_JOB], settings) for start in range(0, len(jpegs), _PICTURES_A_JOB))
+def _jobs(jpegs: Sequence[bytes], settings: Any, size: int = _PICTURES_A_JOB) -> Iterator[tuple[Any, ...]]:
+    return ((jpegs[start : start + size], settings) for start in range(0, len(jpegs), size))

@@ -1,7 +1,7 @@
 """Applying detectors to shots, and turning their probabilities into rows of `scores` and `fused_scores`."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from vidx.concepts.detectors import Detectors
 from vidx.features.channel import Vectors
 from vidx.store.catalog import ChannelState, Part
 from vidx.store.snapshot import Snapshot, define_concepts
-from vidx.store.writer import Writer
+from vidx.store.writer import Commit, Writer
 from vidx.training.vectors import channel_of, stream_features, to_vectors
 from vidx.workers import cores, in_order
 
@@ -75,6 +75,15 @@ def stage_scores(writer: Writer, shots: pa.Table, probabilities: Probabilities, 
         for concept, values in fuse(probabilities, weights)
     )
     return writer.stage_rows("scores", scores) + writer.stage_rows("fused_scores", fused)
+
+
+def drop_concepts(commit: Commit, concepts: Sequence[str]) -> None:
+    """Remove all that training made for these concepts. Their labels stay."""
+    trained = [concept for concept in concepts if commit.catalog["detectors"].pop(concept, None) is not None]
+    for concept in trained:
+        commit.catalog["trained_to"].pop(concept, None)
+    for table in ("concepts", "fusion_weights", "scores", "fused_scores") if trained else ():
+        commit.delete(table, f"concept IN ({', '.join('?' * len(trained))})", *trained)
 
 
 def fuse(probabilities: Probabilities, weights: pa.Table) -> Iterator[tuple[str, np.ndarray]]:

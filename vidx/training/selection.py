@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from vidx.concepts.examples import Examples
-from vidx.concepts.learning import Lesson
+from vidx.concepts.fitting import Lesson
 from vidx.database import Connection
 from vidx.errors import VidxError
 from vidx.profiles import Profile

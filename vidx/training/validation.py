@@ -1,23 +1,27 @@
 """Cross-validated AP of each channel and of their fusion, by the same SQL that fuses and scores everything else."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import expit
 
 from vidx import database
-from vidx.concepts.learning import Learned, Lesson
+from vidx.concepts.fitting import Lesson
+from vidx.concepts.learning import Concept
 from vidx.training.scoring import Probabilities, fuse
 
 FUSED = "fused"
 _ENOUGH_NEGATIVES = 10
 
 
-def cross_validated_ap(lessons: Sequence[Lesson], learned: Learned, weights: pa.Table) -> dict[tuple[str, str], float]:
+def cross_validated_ap(
+    lessons: Sequence[Lesson], concepts: Mapping[str, Concept], weights: pa.Table
+) -> dict[tuple[str, str], float]:
     """By concept and channel. A concept with too few labels to hold any out has none."""
     lessons = [lesson for lesson in lessons if lesson.examples.folds]
     held_out: Probabilities = {
-        lesson.concept: {name: np.asarray(fit.held_out()) for name, fit in learned.fits[lesson.concept].items()}
+        lesson.concept: {name: expit(fit.held_out) for name, fit in concepts[lesson.concept].fits.items()}
         for lesson in lessons
     }
     for concept, fused in list(fuse(held_out, weights)):

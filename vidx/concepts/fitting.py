@@ -1,0 +1,77 @@
+"""One concept on one channel: an SVM, calibrated, and joined with the concept's text where the channel reads text."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from vidx.concepts.calibration import fit_sigmoid, fit_weights
+from vidx.concepts.examples import Examples
+from vidx.concepts.svm import fit_machine
+from vidx.features.channel import Channel
+from vidx.features.kernels import kernel_values
+
+# Labels and the text count the same at this many positives.
+_POSITIVES_LIKE_TEXT = 12
+# A concept's name may mean nothing to the model, and the labels should soon show that.
+_TEXT_SLOPE_SPREAD = 1.0
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """What one concept is learned from."""
+
+    concept: str
+    examples: Examples
+    unlabelled: np.ndarray  # rows of a random sample of the shots that have no label for it
+    wants_blank: bool = False
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Log odds: coefficients × kernel over the support rows + text_weight × the text's direction + intercept."""
+
+    support: np.ndarray
+    coefficients: np.ndarray
+    rho: float
+    intercept: float
+    held_out: np.ndarray | None  # for each example, from a machine that did not see it
+    unlabelled: np.ndarray  # for the lesson's unlabelled rows
+    text_weight: float = 0.0
+
+    def scaled(self, factor: float, offset: float) -> "Fit":
+        return replace(
+            self,
+            coefficients=self.coefficients * np.float32(factor),
+            intercept=factor * self.intercept + offset,
+            held_out=None if self.held_out is None else factor * self.held_out + offset,
+            unlabelled=factor * self.unlabelled + offset,
+            text_weight=factor * self.text_weight,
+        )
+
+
+def fit_concept(lesson: Lesson, channel: Channel, compared: np.ndarray) -> Fit:
+    machine = fit_machine(compared, lesson.examples, channel)
+    gram = kernel_values(channel.kernel, compared[np.ix_(lesson.unlabelled, machine.support)], machine.rho)
+    outputs = (gram @ machine.coefficients).astype(float) + machine.intercept
+    if machine.held_out is not None:  # presumed negatives were trained on, which would hide the positives among them
+        _, asked, seen = np.intersect1d(lesson.unlabelled, lesson.examples.rows, return_indices=True)
+        outputs[asked] = machine.held_out[seen]
+    sigmoid = fit_sigmoid(machine.held_out, lesson.examples)
+    raw = Fit(machine.support, machine.coefficients, machine.rho, machine.intercept, machine.held_out, outputs)
+    return raw.scaled(sigmoid.weights[0], sigmoid.offset)
+
+
+def with_text(fit: Fit, lesson: Lesson, matches: np.ndarray) -> Fit:
+    """`matches` is each row's product with the text's direction. It has seen no label, so all of it is held out."""
+    examples = lesson.examples
+    sigmoid = fit_sigmoid(matches[examples.rows].astype(float), examples, _TEXT_SLOPE_SPREAD)
+    shares = np.array([examples.positive.sum(), _POSITIVES_LIKE_TEXT], float)
+    mix = fit_weights([fit.held_out, sigmoid.log_odds(matches[examples.rows])], examples, shares)
+    fit = fit.scaled(mix.weights[0], mix.offset + mix.weights[1] * sigmoid.offset)
+    weight = float(mix.weights[1] * sigmoid.weights[0])
+    return replace(
+        fit,
+        held_out=None if fit.held_out is None else fit.held_out + weight * matches[examples.rows],
+        unlabelled=fit.unlabelled + weight * matches[lesson.unlabelled],
+        text_weight=weight,
+    )

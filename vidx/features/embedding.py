@@ -1,0 +1,63 @@
+"""An image-text embedding, such as SigLIP's or CLIP's: pictures and words become vectors of one space."""
+
+import importlib.util
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
+
+import numpy as np
+
+from vidx.errors import VidxError
+from vidx.features.channel import Channel, Model, Vectors
+from vidx.features.picture import Picture
+
+if TYPE_CHECKING:
+    from types import ModuleType
+
+INSTALL = 'pip install ".[neural]" in vidx\'s source folder (it adds torch, transformers, sentencepiece and protobuf)'
+# A text's log odds are the model's own temperature times how much nearer a picture is to it than to any photograph.
+_PROMPTS = ("{}", "a photo of {}.", "this is a photo of {}.")
+_ANY_PHOTOGRAPH = "something"
+TEXT_OFFSET = -2.0
+
+
+class Embedding(Channel):
+    kernel: Literal["linear"] = "linear"
+    model: str = "google/siglip-base-patch16-224"  # a name on Hugging Face, or a folder
+    revision: str | None = None  # the model's commit; filled in, so that two releases of a model never meet
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"
+
+    uses_all_cores: ClassVar[bool] = True
+
+    @property
+    def blocks(self) -> list[int]:
+        return [-1]  # as wide as the model makes it
+
+    def resolved(self, folder: Path) -> Self:
+        local = folder / Path(self.model).expanduser()
+        model = str(local.resolve()) if local.is_dir() else self.model
+        return self.model_copy(update={"model": model, "revision": _towers().fetch(model, self.revision)})
+
+    def settings_for(self, step: Literal["extract", "learn", "encode"]) -> dict[str, Any]:
+        return {name: value for name, value in super().settings_for(step).items() if name != "precision"}
+
+    def extract(self, picture: Picture) -> np.ndarray:
+        return picture.full
+
+    def encode(self, extracted: Sequence[np.ndarray], model: Model) -> Vectors:
+        return np.asarray(_towers().embed_pictures(self.model, self.revision, self.precision, extracted))
+
+    def directions(self, texts: Sequence[str]) -> np.ndarray:
+        """A row for each text. Its product with a picture's vector, plus TEXT_OFFSET, is the log odds of a match."""
+        prompts = [prompt.format(text) for text in [*texts, _ANY_PHOTOGRAPH] for prompt in _PROMPTS]
+        vectors, temperature = _towers().embed_texts(self.model, self.revision, prompts)
+        means = vectors.reshape(len(texts) + 1, len(_PROMPTS), -1).mean(axis=1)
+        return np.asarray(temperature * (means[:-1] - means[-1]), np.float32)
+
+
+def _towers() -> "ModuleType":
+    if not all(importlib.util.find_spec(name) for name in ("torch", "transformers", "sentencepiece")):
+        raise VidxError(f"The neural profile needs vidx's `neural` extra. Run {INSTALL}.")
+    from vidx.features import towers
+
+    return towers
