@@ -25,6 +25,7 @@ def test_reading_goes_on_past_damaged_frames(two_shots, tmp_path, keep):
     path = remux(two_shots, tmp_path / "damaged.mp4", alter=spoil)
     footage = analyse(path)
     assert (footage.shots[-1].start_s, footage.duration_s) == (2, 4)
+    assert not any(0.8 <= shot.keyframe_s < 1.2 for shot in footage.shots)
     assert "is damaged in" in footage.problem
     assert "read 4.00 s" in footage.problem
     assert analyse(path, threads=2) == footage

@@ -17,18 +17,19 @@ _MAX_THREADS = 16
 
 
 class Decoder:
-    """The decoder of a container's stream. A packet that it rejects is counted, and the rest go on.
+    """The decoder of a container's stream. A packet that it rejects costs only its own frame.
 
     A `rough` decoder leaves out the loop filter, which saves a quarter of the work and hardly shows in a thumbnail.
     """
 
     def __init__(self, container: Container, *, threads: int = 1, rough: bool = False) -> None:
-        self.errors = 0
+        self.failed = False
+        """Whether the last call met an error."""
         self._codec = container.stream.codec_context
         self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
-        self._codec.thread_type = "AUTO"  # type: ignore[assignment]
+        self._codec.thread_type = "AUTO"
         # Frame threads wait for each other's rows, so it takes spare ones to keep the cores busy.
-        self._codec.thread_count = 1 if threads == 1 else min(2 * threads, _MAX_THREADS)
+        self._codec.thread_count = 1 if threads == 1 else min(3 * threads, _MAX_THREADS)
 
     def decode(self, number: int, packet: "av.Packet[VideoStream]", *, optional: bool = False) -> list[Decoded]:
         """The frames that are now ready. An `optional` packet is passed over if no other frame depends on it."""
@@ -44,10 +45,11 @@ class Decoder:
         return frames
 
     def _send(self, packet: "av.Packet[VideoStream] | None", number: int) -> list[Decoded]:
+        self.failed = False
         try:
             return [(number if frame.pts is None else frame.pts, frame) for frame in self._codec.decode(packet)]
         except av.FFmpegError:
-            self.errors += 1
+            self.failed = True
             return []
 
     def decode_all(self, packets: Iterable[Numbered]) -> Iterator[Decoded]:
@@ -72,9 +74,9 @@ class Replay:
         runs: list[list[int]] = []
         for entry, number in sorted((entry, number) for number, entry in entries.items()):
             if runs and entry <= runs[-1][1] + 1:
-                runs[-1][1] = max(runs[-1][1], number)
+                runs[-1][1] = max(runs[-1][1], number + 1)
             else:
-                runs.append([entry, number])
+                runs.append([entry, number + 1])
         for first, last in runs:
             yield from ((number, frame) for number, frame in self._run(first, last, entries) if number in entries)
 
@@ -92,7 +94,9 @@ class Replay:
         for number, packet in packets:
             if not self._revisits:
                 self._position = number + 1
-            yield from self._decoder.decode(number, packet, optional=number not in wanted and number < last - 1)
+            # A frame may spill into a neighbouring packet: its second field, or a B-frame packed into AVI.
+            needed = any(near in wanted for near in (number - 1, number, number + 1))
+            yield from self._decoder.decode(number, packet, optional=not needed)
             if number >= last:
                 break
         yield from self._decoder.drain(last)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any
 
 import av.filter
 import numpy as np
@@ -35,7 +36,7 @@ class Orientation:
 
     @classmethod
     def of(cls, frame: VideoFrame) -> "Orientation":
-        matrix = frame.side_data.get("DISPLAYMATRIX")  # type: ignore[call-overload]
+        matrix = frame.side_data.get("DISPLAYMATRIX")
         if matrix is None:
             return cls()
         a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist()
@@ -72,11 +73,11 @@ def to_keyframe(frame: VideoFrame, stream: VideoStream) -> Image.Image:
         threads=1,
     )
     if high_range:
-        pixels = tone_map(pixels.astype(np.float32) / 65535, pq=transfer == ColorTrc.SMPTE2084, wide_gamut=wide_gamut)
+        pixels = tone_map(pixels / np.float32(65535), pq=transfer == ColorTrc.SMPTE2084, wide_gamut=wide_gamut)
     return Image.fromarray(np.ascontiguousarray(orientation.apply(np.asarray(pixels, np.uint8))))
 
 
-def tone_map(signal: NDArray[np.float32], *, pq: bool, wide_gamut: bool) -> Pixels:
+def tone_map(signal: NDArray[Any], *, pq: bool, wide_gamut: bool) -> Pixels:
     """PQ or HLG values from 0 to 1 (ITU-R BT.2100), shaped (height, width, 3), as ordinary 8-bit RGB."""
     if pq:
         power = signal ** (1 / 78.84375)
@@ -104,7 +105,7 @@ def _unstretched_size(frame: VideoFrame, stream: VideoStream) -> tuple[int, int]
 
 def _is_combed(frame: VideoFrame) -> bool:
     """Whether lines go light, dark, light, dark over a part of the picture: interlacing that lost its flag."""
-    lines = VideoReformatter().reformat(frame, 64, frame.height, "gray", src_colorspace="ITU601", threads=1)
+    lines = VideoReformatter().reformat(frame, 64, frame.height, "gray", src_colorspace=Colorspace.ITU601, threads=1)
     steps = np.diff(lines.to_ndarray().astype(np.int16), axis=0)
     signs = np.sign(steps) * (np.abs(steps) > 4)
     turns = signs[1:] * signs[:-1] < 0

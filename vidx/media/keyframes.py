@@ -24,7 +24,7 @@ def choose_keyframe(frames: NDArray[np.void], start: int, end: int) -> int:
         if (usable & wish).any():
             usable &= wish
     # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
-    sharpness = np.minimum(shot["detail"] / (np.quantile(shot["detail"][usable], 0.8) + 1e-3), 1)
+    sharpness = np.minimum(shot["detail"] / (np.quantile(shot["detail"][usable], 0.9) + 1e-3), 1)
     off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)
     # Among equals, a frame soon after a key frame is quicker to decode.
     effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1)
@@ -39,9 +39,10 @@ def read_keyframes(
     entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
     with Container(path) as container:
         replay = Replay(enumerate(container.packets(progress)), Decoder(container, threads=threads))
-        jpegs = _jpegs(container, replay.frames(entries), set(entries))
+        sound = ((number, frame) for number, frame in replay.frames(entries) if not frame.is_corrupt)
+        jpegs = _jpegs(container, sound, set(entries))
     if missing := entries.keys() - jpegs.keys():
-        # A key frame was not the fresh start that it claimed to be.
+        # A key frame was not the fresh start that it claimed to be, or a skipped frame was needed after all.
         with Container(path) as container:
             jpegs |= _jpegs(container, Decoder(container).decode_all(enumerate(container.packets(progress))), missing)
     if entries.keys() - jpegs.keys():

@@ -6,7 +6,7 @@ Most measures are ratios, so they mean the same in dim, faded and vivid footage.
 
 from collections.abc import Iterator
 from itertools import product
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from vidx.media.pictures import Pixels, are_blank
 from vidx.media.thumbnails import HEIGHT, WIDTH
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating[Any]]
 Shorts = NDArray[np.int16]
-Number = TypeVar("Number", np.float32, np.int16, np.int8, np.uint8)
+Number = TypeVar("Number", bound=np.number[Any])
 
 LAGS = (1, 2, 4, 8, 16, 32)
 REACH = max(LAGS) // 2
@@ -103,7 +103,7 @@ def _blocks(pictures: NDArray[Number]) -> NDArray[Number]:
 def _blur(pictures: Floats) -> Floats:
     padded = np.pad(pictures, ((1, 1), (1, 1), (0, 0)), mode="edge")
     rows = padded[:-2] + padded[1:-1] + padded[2:]
-    return (rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9
+    return np.asarray((rows[:, :-2] + rows[:, 1:-1] + rows[:, 2:]) / 9)
 
 
 def _edges(pictures: Floats) -> Floats:
@@ -113,7 +113,7 @@ def _edges(pictures: Floats) -> Floats:
 def _texture(edges: Floats) -> Floats:
     """Edges at one contrast everywhere, which lighting does not change and a bright caption does not dominate."""
     strength = np.abs(edges)
-    return edges / (_blur(strength) + (0.2 * strength.mean(axis=(0, 1)) + 0.25))
+    return np.asarray(edges / (_blur(strength) + (0.2 * strength.mean(axis=(0, 1)) + 0.25)))
 
 
 def _dot(a: Floats, b: Floats) -> Floats:
@@ -162,7 +162,7 @@ def _histograms(pyramid: Pyramid, coarse: Floats) -> Iterator[Floats]:
     joint = np.bincount(bins.ravel(), minlength=294 * frames).astype(np.int16).reshape(frames, -1).T
     for lag in LAGS:
         yield _log(np.abs(np.subtract(*pyramid.pair(tones, lag))).mean(axis=0), 0.2)
-        yield _log(sum(np.abs(np.subtract(*pyramid.pair(hue, lag))).mean(axis=0) for hue in hues), 0.2)
+        yield _log(np.add(*(np.abs(np.subtract(*pyramid.pair(hue, lag))).mean(axis=0) for hue in hues)), 0.2)
         yield np.sqrt(
             np.abs(np.subtract(*pyramid.pair(joint, lag))).sum(axis=0, dtype=np.float32) / (2 * u[..., 0].size)
         )

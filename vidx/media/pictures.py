@@ -1,6 +1,7 @@
 """What every keyframe has in common, whether it comes from a video or a still."""
 
 import io
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ def to_jpeg(picture: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def are_blank(planes: Pixels) -> NDArray[np.bool_]:
+def are_blank(planes: NDArray[Any]) -> NDArray[np.bool_]:
     """Which thumbnails, shaped (count, planes, height, width), are one flat colour, give or take noise.
 
     The range keeps a few words on black from counting as blank.

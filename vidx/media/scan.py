@@ -17,7 +17,8 @@ from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
 from vidx.media.measures import Pyramid, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
-from vidx.media.thumbnails import NeedsCare, Shrinker, Thumbnail, Thumbnails, can_skim
+from vidx.media.skimming import NeedsCare, can_skim
+from vidx.media.thumbnails import Shrinker, Thumbnail, Thumbnails
 
 FRAME = np.dtype(
     [
@@ -67,6 +68,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
         replay = None
         if skim:
             again = stack.enter_context(Container(path))
+            # Going back gets no further, but shows a watchdog that work goes on.
             packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
             replay = Replay(packets, Decoder(again, threads=threads, rough=True), revisits=True)
         thumbnails = Thumbnails(container, threads=threads, skim=skim, progress=progress)
@@ -109,37 +111,39 @@ def _windows(thumbnails: Iterator[Thumbnail]) -> Iterator[tuple[list[Thumbnail],
 
 
 def _describe(window: list[Thumbnail], core: slice, replay: Replay | None) -> NDArray[np.void]:
-    pyramid = _pyramid(window)
-    chances = classify(measure(pyramid))
-    if replay and (wanted := _doubtful(window, core, chances)):
-        shrink = Shrinker()
+    frames = _records(window)
+    if replay and (doubtful := _doubtful(frames, core)):
+        wanted, shrink = {window[at].packet: window[at] for at in doubtful}, Shrinker()
         for number, frame in replay.frames({number: thumbnail.entry for number, thumbnail in wanted.items()}):
             wanted[number].pixels = shrink(frame)
-        pyramid = _pyramid(window)
-        chances = classify(measure(pyramid))
+        # Only the frames within reach of those fetched can change.
+        start, end = max(min(doubtful) - CONTEXT, 0), max(doubtful) + CONTEXT + 1
+        lead = min(start, CONTEXT)
+        frames[start:end] = _records(window[start - lead : end + CONTEXT])[lead : lead + end - start]
+    return frames[core].copy()
+
+
+def _records(window: list[Thumbnail]) -> NDArray[np.void]:
+    # A skipped frame is stood in for by the one before it, as when a frame rate is converted.
+    held = next(thumbnail.pixels for thumbnail in window if thumbnail.pixels is not None)
+    pyramid = Pyramid([held := (held if each.pixels is None else each.pixels) for each in window])
     frames = np.empty(len(window), FRAME)
     frames["packet"] = [thumbnail.packet for thumbnail in window]
     frames["entry"] = [thumbnail.entry for thumbnail in window]
     frames["skipped"] = [thumbnail.pixels is None for thumbnail in window]
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
-    frames["blank"], frames["detail"], frames["chances"] = pyramid.blank, pyramid.detail, chances
-    return frames[core]
+    frames["blank"], frames["detail"], frames["chances"] = pyramid.blank, pyramid.detail, classify(measure(pyramid))
+    return frames
 
 
-def _pyramid(window: list[Thumbnail]) -> Pyramid:
-    """A skipped frame is stood in for by the one before it, as when a frame rate is converted."""
-    held = next(thumbnail.pixels for thumbnail in window if thumbnail.pixels is not None)
-    return Pyramid([held := (held if each.pixels is None else each.pixels) for each in window])
-
-
-def _doubtful(window: list[Thumbnail], core: slice, chances: NDArray[np.float32]) -> dict[int, Thumbnail]:
-    """The skipped frames that a cut may lie among, by packet number."""
-    wanted = {}
+def _doubtful(frames: NDArray[np.void], core: slice) -> list[int]:
+    """The skipped frames that a cut may lie among."""
+    doubtful = []
     # A cut just past the core may turn out to lie inside it.
-    for at in np.flatnonzero(chances[: core.stop + 16, CLASSES.index("cut")] > _DOUBT):
-        while (at := at - 1) >= core.start and window[at].pixels is None:
-            wanted[window[at].packet] = window[at]
-    return wanted
+    for at in np.flatnonzero(frames["chances"][: core.stop + 16, CLASSES.index("cut")] > _DOUBT).tolist():
+        while (at := at - 1) >= core.start and frames["skipped"][at]:
+            doubtful.append(at)
+    return doubtful
 
 
 def _frame_rate(container: Container, times: NDArray[np.float64]) -> float:

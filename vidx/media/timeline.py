@@ -62,7 +62,7 @@ def increasing(stamps_s: NDArray[np.float64], frame_s: float) -> NDArray[np.floa
     known = np.flatnonzero(np.isfinite(stamps_s))
     frames = np.arange(len(stamps_s))
     if not len(known):
-        return frames * frame_s
+        return frames.astype(np.float64) * frame_s
     # AVI stamps packets in decoding order, so the frames come out with the right times in the wrong order.
     values, firsts = np.unique(np.sort(stamps_s[known]), return_index=True)
     known = known[firsts]

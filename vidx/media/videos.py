@@ -1,6 +1,7 @@
 """A video's shots as an index stores them: long takes split, or taken from a master list, each with a keyframe."""
 
 import math
+import threading
 import time
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -93,16 +94,17 @@ def _past_the_end(scanned: Scan, masters: Sequence[MasterShot]) -> str | None:
 
 
 def _stage(progress: Progress | None, start: float, end: float) -> Progress | None:
-    """Reports one stage's progress as a part of the whole, ten times a second and never going backwards."""
+    """Reports one stage's progress as a part of the whole, ten times a second, from one thread at a time, never falling."""
     if progress is None:
         return None
-    done, reported_at = 0.0, -math.inf
+    done, reported_at, lock = 0.0, -math.inf, threading.Lock()
 
     def report(fraction: float) -> None:
         nonlocal done, reported_at
-        done = max(done, fraction)
-        if time.monotonic() - reported_at >= _REPORT_EVERY_S:
-            reported_at = time.monotonic()
-            progress(start + (end - start) * done)
+        with lock:
+            done = max(done, fraction)
+            if time.monotonic() - reported_at >= _REPORT_EVERY_S:
+                reported_at = time.monotonic()
+                progress(start + (end - start) * done)
 
     return report
