@@ -12,8 +12,8 @@ from vidx.features.keypoints.patches import project, sample_patches
 from vidx.features.keypoints.regions import Keypoints
 from vidx.features.keypoints.scale_space import ScaleSpace
 
-# Spans and blurs are in units of a keypoint's scale. Those not Lowe's were chosen by cross-validating bags of words,
-# as benchmarks/keypoints/accuracy.py does.
+# Spans and blurs are in units of a keypoint's scale. Those not Lowe's lie among the best in cross-validations of bags
+# of words, such as benchmarks/keypoints/accuracy.py runs.
 SIFT_SIDE = 18
 SIFT_SPAN = 15.0  # five cells of Lowe's width, 3
 SIFT_BLUR = 0.6  # less than Lowe's 1, because differences between samples this far apart blur too
