@@ -82,3 +82,17 @@ CREATE TABLE layout.concepts (
 CREATE TABLE layout.fusion_weights (concept VARCHAR, channel VARCHAR, weight DOUBLE, gain DOUBLE, bias DOUBLE);
 CREATE TABLE layout.scores (concept VARCHAR, channel VARCHAR, shot_id VARCHAR, video_id INTEGER, score FLOAT);
 CREATE TABLE layout.fused_scores (concept VARCHAR, shot_id VARCHAR, video_id INTEGER, score DOUBLE);
+
+-- One row for each concept in each cell of `vidx experiment`.
+CREATE TABLE layout.experiments (
+    experiment VARCHAR,
+    cell VARCHAR,
+    concept VARCHAR,
+    measure VARCHAR,
+    depth INTEGER,
+    value DOUBLE,
+    settings VARCHAR,        -- the cell's whole profile, as JSON
+    train VARCHAR,           -- the paths of the labels and of the judgments
+    test VARCHAR,
+    finished_at TIMESTAMP
+);

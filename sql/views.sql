@@ -29,3 +29,5 @@ CREATE VIEW fusion_weights AS FROM stored.fusion_weights;
 CREATE VIEW scores AS SELECT concept, channel, shot_id, score FROM stored.scores WHERE is_live(video_id);
 
 CREATE VIEW fused_scores AS SELECT concept, shot_id, score FROM stored.fused_scores WHERE is_live(video_id);
+
+CREATE VIEW experiments AS FROM stored.experiments;

@@ -1,4 +1,4 @@
-"""The `sql`, `ingest` and `queries` folders: inside the package once installed, beside it in a checkout."""
+"""`sql`, `ingest`, `queries` and `experiments`: inside the package once installed, beside it in a checkout."""
 
 from pathlib import Path
 

@@ -21,7 +21,7 @@ from sklearn.svm import SVC
 
 from benchmarks.keypoints.methods import OPENCV, extract
 from benchmarks.keypoints.pictures import read_grey
-from vidx.features.vocabulary import Vocabulary, learn_words
+from vidx.features.vocabulary import Vocabulary, learn_words, weigh
 
 Labels = dict[str, dict[int, int]]  # concept, then picture number
 
@@ -29,7 +29,7 @@ Labels = dict[str, dict[int, int]]  # concept, then picture number
 def mean_ap(descriptors: list[NDArray[np.float32]], labels: Labels, words: int = 1000) -> float:
     pool = np.concatenate(descriptors)
     vocabulary = Vocabulary(learn_words(pool[np.random.default_rng(0).permutation(len(pool))[:80_000]], words))
-    bags = normalize([vocabulary.weigh(rows, "soft", 4, np.ones(words)) for rows in descriptors], "l1")
+    bags = normalize([weigh(*vocabulary.nearest(rows, 4), "soft", np.ones(words)) for rows in descriptors], "l1")
     distances = -additive_chi2_kernel(bags.astype(np.float32))
     kernel = np.exp(-distances / distances.mean())
     svm, folds = SVC(C=2, kernel="precomputed", class_weight="balanced"), StratifiedKFold(shuffle=True, random_state=0)

@@ -48,8 +48,8 @@ class Detectors:
         return np.asarray(odds + self.intercepts)
 
     def probabilities(self, vectors: Vectors, blank: np.ndarray) -> np.ndarray:
-        """float32 (shots, concepts). A blank shot shows nothing, whatever an SVM makes of it."""
-        return np.where(np.outer(blank, ~self.wants_blank), 0, expit(self.log_odds(vectors))).astype(np.float32)
+        """float32 (shots, concepts), given which shots are blank."""
+        return to_probabilities(self.log_odds(vectors), np.outer(blank, ~self.wants_blank))
 
     def to_bytes(self) -> bytes:
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
@@ -67,3 +67,8 @@ class Detectors:
             words, starts = arrays.pop("words"), arrays.pop("starts")
             arrays["support"] = csr_array((arrays["support"], words, starts), (len(starts) - 1, metric.blocks.sum()))
         return cls(metric=metric, **arrays)
+
+
+def to_probabilities(log_odds: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """A blank shot shows nothing, whatever an SVM makes of it."""
+    return np.where(blank, 0, expit(log_odds)).astype(np.float32)

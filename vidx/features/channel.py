@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 Kernel = Literal["linear", "intersection", "gaussian", "laplacian", "sublinear", "chi2"]
 Fusion = Literal["average", "learned"]
+Step = Literal["extract", "learn", "encode"]
 Storage = Literal["dense", "sparse", "bits"]
 Model = dict[str, np.ndarray]
 Vectors: TypeAlias = "np.ndarray | csr_array"  # a row for each picture: float32, or bits packed in uint8
@@ -68,7 +69,16 @@ class Channel(Settings):
     def encode(self, extracted: Sequence[Any], model: Model) -> Vectors:
         return np.array(extracted, np.float32).reshape(len(extracted), sum(self.blocks))
 
-    def settings_for(self, step: Literal["extract", "learn", "encode"]) -> dict[str, Any]:
+    @classmethod
+    def encode_each(cls, channels: Sequence[Self], extracted: Sequence[Any], model: Model) -> list[Vectors]:
+        """`encode` for channels that differ only in their `after_learn` settings, and may share the work."""
+        return [channel.encode(extracted, model) for channel in channels]
+
+    def parts(self) -> list[Self]:
+        """A channel for each block, whose vectors side by side are this one's."""
+        return [self]
+
+    def settings_for(self, step: Step) -> dict[str, Any]:
         """The settings that the result of a step depends on."""
         unused = {"extract": self.after_extract | self.after_learn, "learn": self.after_learn, "encode": frozenset()}
         return self.model_dump(mode="json", exclude={"kernel", "c", "rho", "tune", "weight", *unused[step]})

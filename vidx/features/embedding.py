@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 import numpy as np
 
 from vidx.errors import VidxError
-from vidx.features.channel import Channel, Model, Vectors
+from vidx.features.channel import Channel, Model, Step, Vectors
 from vidx.features.picture import Picture
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Embedding(Channel):
         model = str(local.resolve()) if local.is_dir() else self.model
         return self.model_copy(update={"model": model, "revision": _towers().fetch(model, self.revision)})
 
-    def settings_for(self, step: Literal["extract", "learn", "encode"]) -> dict[str, Any]:
+    def settings_for(self, step: Step) -> dict[str, Any]:
         return {name: value for name, value in super().settings_for(step).items() if name != "precision"}
 
     def extract(self, picture: Picture) -> np.ndarray:

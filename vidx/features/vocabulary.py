@@ -44,26 +44,25 @@ class Vocabulary:
         lengths = np.linalg.norm(descriptors, axis=1, keepdims=True) * self._norms[found]
         return found, products / np.maximum(lengths, 1e-12)
 
-    def weigh(self, descriptors: np.ndarray, weighting: Weighting, neighbours: int, idf: np.ndarray) -> np.ndarray:
-        """One picture's weight for each word, summing to 1 unless all are 0."""
-        found, cosines = self.nearest(descriptors, neighbours if weighting == "soft" else 1)
-        # Eq. 1 of Jiang, Ngo and Yang. PCA-SIFT can give a negative cosine, which is no similarity.
-        votes = (
-            np.maximum(cosines, 0) * 0.5 ** np.arange(found.shape[1]) if weighting == "soft" else np.ones(found.shape)
-        )
-        weights = np.bincount(found.ravel(), votes.ravel(), len(self.words))
-        if weighting == "binary":
-            weights = np.sign(weights)
-        elif weighting == "tf-idf":
-            weights = weights * idf
-        return np.asarray(weights / (weights.sum() or 1))
-
     def idf(self, pictures: list[np.ndarray]) -> np.ndarray:
         """log(N / n) for a word in n of N pictures' descriptors. A word in none counts as in one."""
         holders = np.zeros(len(self.words))
         for descriptors in pictures:
             holders[self.nearest(descriptors, 1)[0].ravel()] += 1
         return np.asarray(np.log(max(len(pictures), 1) / np.maximum(holders, 1)))
+
+
+def weigh(found: np.ndarray, cosines: np.ndarray, weighting: Weighting, idf: np.ndarray) -> np.ndarray:
+    """One picture's weight for each word, from its descriptors' nearest words. They sum to 1, unless all are 0."""
+    votes = np.ones(found.shape)
+    if weighting == "soft":  # Eq. 1 of Jiang, Ngo and Yang. PCA-SIFT can give a negative cosine, which is no similarity
+        votes = np.maximum(cosines, 0) * 0.5 ** np.arange(found.shape[1])
+    weights = np.bincount(found.ravel(), votes.ravel(), len(idf))
+    if weighting == "binary":
+        weights = np.sign(weights)
+    elif weighting == "tf-idf":
+        weights = weights * idf
+    return np.asarray(weights / (weights.sum() or 1))
 
 
 @njit(cache=True, nogil=True)

@@ -86,17 +86,29 @@ class Words(Channel):
         return model
 
     def encode(self, extracted: Sequence[list[np.ndarray]], model: Model) -> Vectors:
+        return self.encode_each([self], extracted, model)[0]
+
+    @classmethod
+    def encode_each(
+        cls, channels: Sequence[Self], extracted: Sequence[list[np.ndarray]], model: Model
+    ) -> list[Vectors]:
         from scipy.sparse import csr_array
 
-        from vidx.features.vocabulary import Vocabulary
+        from vidx.features.vocabulary import Vocabulary, weigh
 
-        weights = np.zeros((len(extracted), len(self.detector), self.words), np.float32)
-        for number, name in enumerate(map(self._name, self.detector)):
-            vocabulary = Vocabulary(model[name])
+        first = channels[0]
+        counts = [channel.neighbours if channel.weighting == "soft" else 1 for channel in channels]
+        weights = np.zeros((len(channels), len(extracted), len(first.detector), first.words), np.float32)
+        for number, name in enumerate(map(first._name, first.detector)):
+            vocabulary, idf = Vocabulary(model[name]), model[f"{name}.idf"]
             for row, descriptors in enumerate(extracted):
-                histogram = vocabulary.weigh(descriptors[number], self.weighting, self.neighbours, model[f"{name}.idf"])
-                weights[row, number, : len(histogram)] = histogram
-        return csr_array(weights.reshape(len(extracted), sum(self.blocks)))
+                found, cosines = vocabulary.nearest(descriptors[number], max(counts))
+                for own, channel, count in zip(weights, channels, counts, strict=True):
+                    own[row, number, : len(idf)] = weigh(found[:, :count], cosines[:, :count], channel.weighting, idf)
+        return [csr_array(own.reshape(len(extracted), sum(first.blocks))) for own in weights]
+
+    def parts(self) -> list[Self]:
+        return [self.model_copy(update={"detector": (detector,)}) for detector in self.detector]
 
     def _read_vocabulary(self, path: Path) -> Model:
         """An exported vocabulary, which must be of this channel's detectors, descriptor and size."""

@@ -20,6 +20,7 @@ from vidx.workers import cores, in_order
 
 Probabilities = dict[str, dict[str, np.ndarray]]  # by concept, then channel: one for each shot
 
+_SHOTS_A_JOB = 256
 _read_detectors = functools.lru_cache(maxsize=8)(Detectors.read)  # a stored file never changes
 
 
@@ -33,14 +34,19 @@ def score_new(
 ) -> Probabilities:
     """Every trained concept's probabilities for shots that are not stored yet. `vectors` is by channel version."""
     detectors, channels = snapshot.catalog["detectors"], snapshot.catalog["channels"]
-    jobs = {
-        file["name"]: (snapshot.path(file), vectors[channels[channel]["version"]], blank)
+    chunks = [slice(start, start + _SHOTS_A_JOB) for start in range(0, len(blank), _SHOTS_A_JOB)]
+    inputs = {
+        snapshot.path(file): vectors[channels[channel]["version"]]
         for files in detectors.values()
         for channel, file in files.items()
     }
-    done = dict(zip(jobs, in_order(workers, apply_detectors, jobs.values(), len(jobs)), strict=True))
+    jobs = [(path, rows[chunk], blank[chunk]) for path, rows in inputs.items() for chunk in chunks]
+    results = in_order(workers, apply_detectors, jobs, len(jobs))
+    done = {path.name: [next(results) for _ in chunks] for path in inputs}
     return {
-        concept: {channel: done[file["name"]][concept] for channel, file in files.items()}
+        concept: {
+            channel: np.concatenate([chunk[concept] for chunk in done[file["name"]]]) for channel, file in files.items()
+        }
         for concept, files in detectors.items()
     }
 

@@ -1,0 +1,119 @@
+"""Features for an experiment's shots. Each step is done once, however many cells need it."""
+
+import pickle
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from scipy import sparse
+
+from vidx.experiments.sides import Sides, digest
+from vidx.export.files import new_file
+from vidx.features.arrays import pack, read_arrays
+from vidx.features.channel import Channel, Step, Vectors
+from vidx.features.picture import Picture
+from vidx.features.words import Words
+from vidx.progress import progress_bar
+from vidx.training.channels import read_keyframes
+from vidx.training.describing import describe, stack
+from vidx.workers import Workers, in_order
+
+T = TypeVar("T")
+
+_SHOTS_A_FILE, _SHOTS_A_READ = 32, 4096
+
+
+def step_key(channel: Channel, step: Step) -> str:
+    # A vocabulary file can change under the same name.
+    file = channel.vocabulary if isinstance(channel, Words) and step != "extract" else None
+    return digest(channel.settings_for(step), file and file.stat().st_mtime_ns)
+
+
+class Features:
+    """Models stay in `cache`. Keypoints and vectors are large, and stay in `scratch` for this run only."""
+
+    def __init__(self, sides: Sides, wanted: Sequence[Channel], workers: Workers, cache: Path, scratch: Path) -> None:
+        self._sides, self._workers, self._cache, self._scratch = sides, workers, cache, scratch
+        self._waiting = {step_key(part, "encode"): part for channel in wanted for part in channel.parts()}
+
+    def vectors(self, channel: Channel) -> Vectors:
+        """A row for each of the sides' shots."""
+        parts = []
+        for part in channel.parts():
+            if step_key(part, "encode") in self._waiting:
+                self._encode(part)
+            parts.append(_load(self._scratch / f"{step_key(part, 'encode')}.vectors"))
+        return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
+
+    def _encode(self, channel: Channel) -> None:
+        """This channel, and with it those that differ only in how they use its model."""
+        alike = {
+            key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(channel, "learn")
+        }
+        if channel.uses_all_cores:
+            done = [[describe(jpegs, {"": (channel, None)}, self._workers)[""]] for jpegs in self._jpegs()]
+        else:
+            files = self._extracted(channel)
+            model = self._model(channel, files)
+            jobs = ((file, list(alike.values()), model) for file in files)
+            done = self._run("Encoding", _encode_file, jobs, len(files))
+        for number, key in enumerate(alike):
+            _save(self._scratch / f"{key}.vectors", stack([row[number] for row in done]))
+            del self._waiting[key]
+        if all(step_key(other, "extract") != step_key(channel, "extract") for other in self._waiting.values()):
+            shutil.rmtree(self._scratch / step_key(channel, "extract"), ignore_errors=True)
+
+    def _extracted(self, channel: Channel) -> list[Path]:
+        folder = self._scratch / step_key(channel, "extract")
+        files = [folder / str(start) for start in range(0, len(self._sides.shots), _SHOTS_A_FILE)]
+        if not folder.exists():
+            folder.mkdir()
+            chunks = (
+                jpegs[at : at + _SHOTS_A_FILE] for jpegs in self._jpegs() for at in range(0, len(jpegs), _SHOTS_A_FILE)
+            )
+            jobs = ((chunk, channel, file) for chunk, file in zip(chunks, files, strict=True))
+            self._run("Describing keyframes", _extract_file, jobs, len(files))
+        return files
+
+    def _model(self, channel: Channel, files: list[Path]) -> Path:
+        """Learned from the training side alone."""
+        path = self._cache / f"model-{digest(self._sides.training_key, step_key(channel, 'learn'))}.npz"
+        if not path.exists():
+            count = min(channel.sample_keyframes, self._sides.training)
+            samples = [channel.sample(each) for file in files[: -(-count // _SHOTS_A_FILE)] for each in _load(file)]
+            with new_file(path, overwrite=True) as draft:
+                draft.write_bytes(pack(channel.learn(samples[:count])))
+        return path
+
+    def _jpegs(self) -> Iterator[list[bytes]]:
+        shot_ids = self._sides.shots["shot_id"].to_pylist()
+        for start in range(0, len(shot_ids), _SHOTS_A_READ):
+            rows = read_keyframes(self._sides.snapshot, wanted := shot_ids[start : start + _SHOTS_A_READ])
+            found = dict(zip(rows["shot_id"].to_pylist(), rows["jpeg"].to_pylist(), strict=True))
+            yield [found[shot_id] for shot_id in wanted]
+
+    def _run(self, what: str, job: Callable[..., T], jobs: Iterable[tuple[Any, ...]], count: int) -> list[T]:
+        done = []
+        with progress_bar(what, count) as bar:
+            for result in in_order(self._workers, job, jobs, 2 * self._workers.jobs):
+                done.append(result)
+                bar.update()
+        return done
+
+
+def _extract_file(jpegs: Sequence[bytes], channel: Channel, file: Path) -> None:
+    _save(file, [channel.extract(Picture.from_jpeg(jpeg)) for jpeg in jpegs])
+
+
+def _encode_file(file: Path, channels: Sequence[Channel], model: Path) -> list[Vectors]:
+    return channels[0].encode_each(channels, _load(file), read_arrays(model))
+
+
+# Only this run writes and reads these files.
+def _save(path: Path, value: Any) -> None:
+    path.write_bytes(pickle.dumps(value))
+
+
+def _load(path: Path) -> Any:
+    return pickle.loads(path.read_bytes())

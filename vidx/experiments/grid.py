@@ -1,0 +1,103 @@
+"""Grid files: a profile, and a `[grid]` of the settings to vary."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from vidx import bundled
+from vidx.errors import suggest
+from vidx.evaluation.measures import choose_measures
+from vidx.features.channel import Channel, Settings
+from vidx.profiles import Profile, SettingError, checked, derive_profile, overlay, read_toml
+
+MAX_CELLS = 1000
+
+
+class _Header(Settings):
+    title: str = ""
+    measure: str | None = None  # by default the one that the judgments call for
+    fuse: list[str] | None = Field(None, min_length=1)  # by default all channels
+    grid: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Cell:
+    choices: dict[str, str]  # its value on each axis, as text
+    profile: Profile
+    channels: dict[str, Channel]  # those that it fuses
+
+    @property
+    def name(self) -> str:
+        return ", ".join(f"{axis}={value}" for axis, value in self.choices.items()) or "+".join(self.channels)
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str
+    title: str
+    measure: str | None
+    cells: list[Cell]
+
+
+def built_in() -> dict[str, Path]:
+    return {path.stem: path for path in sorted((bundled.ROOT / "experiments").glob("*.toml"))}
+
+
+def load_grids(source: str) -> list[Grid]:
+    """A user's file, a built-in grid (`civr07-table2`), or all of one paper's (`civr07`). Every cell is checked."""
+    paths = [path for name, path in built_in().items() if source.casefold() in (name, name.partition("-")[0])]
+    if not paths and not Path(source).is_file() and not source.lower().endswith(".toml"):
+        raise SettingError(f"There is no grid or file {source!r}. {suggest(source, built_in())}")
+    try:
+        return [_read(path) for path in paths or [Path(source)]]
+    except SettingError as error:
+        raise SettingError(f"{source}: {error}") from None
+
+
+def _read(path: Path) -> Grid:
+    settings = {"name": path.stem, **read_toml(path)}
+    own = {key: settings.pop(key) for key in _Header.model_fields if key in settings}
+    header = checked(_Header, own)
+    choose_measures([header.measure or "AP"], "AP", 2000)
+    axes = dict(_axes(header.grid))
+    if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
+        raise SettingError(f"the grid has {size} cells, past the limit of {MAX_CELLS}. Split it.")
+    cells = [
+        _cell(dict(zip(axes, values, strict=True)), settings, own, path.parent) for values in product(*axes.values())
+    ]
+    return Grid(
+        path.stem, header.title or path.stem, header.measure, list({cell.name: cell for cell in cells}.values())
+    )
+
+
+def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:
+    for key, values in table.items():
+        if isinstance(values, dict):  # TOML reads words.kernel as a table within a table
+            yield from _axes(values, f"{prefix}{key}.")
+        elif isinstance(values, list) and values:
+            yield f"{prefix}{key}".removeprefix("channels."), values
+        else:
+            raise SettingError(f"grid.{prefix}{key}: give a list of the values to try, such as [500, 1000].")
+
+
+def _cell(choices: dict[str, Any], settings: dict[str, Any], header: dict[str, Any], folder: Path) -> Cell:
+    for axis, value in choices.items():
+        channel, _, setting = axis.rpartition(".")
+        if axis == "fuse":
+            header = header | {"fuse": [value] if isinstance(value, str) else value}
+        else:
+            settings = overlay(settings, {"channels": {channel: {setting: value}}} if channel else {setting: value})
+    profile = derive_profile(settings, folder)
+    fuse = checked(_Header, header).fuse or list(profile.channels)
+    for name in fuse:
+        if name not in profile.channels:
+            raise SettingError(f"fuse: the profile has no channel {name!r}. {suggest(name, profile.channels)}")
+    shown = {
+        axis: "+".join(map(str, value)) if isinstance(value, list) else str(value) for axis, value in choices.items()
+    }
+    return Cell(shown, profile, {name: profile.channels[name] for name in fuse})

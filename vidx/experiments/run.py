@@ -1,0 +1,103 @@
+"""`vidx experiment`: run grids, and keep each cell's result as soon as it is known."""
+
+import json
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from vidx.errors import UsageError
+from vidx.evaluation.statistics import confidence_interval, randomisation_test
+from vidx.experiments.grid import Cell, Grid, load_grids
+from vidx.experiments.sides import Sides
+from vidx.experiments.trials import Trials
+from vidx.store.snapshot import Snapshot
+from vidx.store.writer import Writer, open_writer
+from vidx.text import path_text
+from vidx.workers import Workers
+
+CACHE = "cache"
+
+
+def run_experiments(
+    snapshot: Snapshot,
+    sources: Sequence[str],
+    train: Path,
+    test: Path,
+    *,
+    train_collection: str | None = None,
+    collection: str | None = None,
+    measure: str | None = None,
+    depth: int | None = None,
+    topics: Path | None = None,
+    jobs: int | None = None,
+) -> pa.Table:
+    grids = [grid for source in dict.fromkeys(sources) for grid in load_grids(source)]
+    if not grids or len({grid.name for grid in grids}) < len(grids):
+        raise UsageError("Name at least one grid, and no two with the same file name.")
+    snapshot.check_collection(train_collection)
+    sides = Sides(snapshot, train, test, (train_collection, collection), depth=depth, topics=topics)
+    _rehearse(sides, grids, measure)
+    trials = Trials(sides, snapshot.folder / CACHE / f"experiments-{version('vidx')}")
+    waiting = [(grid, cell) for grid in grids for cell in grid.cells]
+    judged: dict[tuple[str, str], pa.Table] = {}
+    with open_writer(snapshot.folder) as writer, Workers(jobs) as workers:
+        for _ in trials.run([cell for _, cell in waiting], workers, writer.stage):
+            ready = [
+                (grid, cell) for grid, cell in waiting if (grid.name, cell.name) not in judged and trials.is_ready(cell)
+            ]
+            for grid, cell in ready:
+                judged[grid.name, cell.name] = sides.judge(trials.fused_scores(cell), measure or grid.measure)
+            _keep(writer, sides, [(grid, cell, judged[grid.name, cell.name]) for grid, cell in ready])
+    return pa.Table.from_pylist(
+        [row for grid in grids for row in _summary(grid, [judged[grid.name, cell.name] for cell in grid.cells])]
+    )
+
+
+def _rehearse(sides: Sides, grids: Sequence[Grid], measure: str | None) -> None:
+    """Labels or judgments that would fail at the end of hours of work fail now."""
+    sides.groups(grids[0].cells[0].profile)
+    shots = (
+        sides.shots[sides.training :]
+        .select(["shot_id"])
+        .append_column("score", [np.zeros(len(sides.shots) - sides.training)])
+    )
+    scores = pa.concat_tables(shots.append_column("concept", pa.repeat(name, len(shots))) for name in sides.concepts)
+    sides.judge(scores, measure)
+
+
+def _keep(writer: Writer, sides: Sides, results: list[tuple[Grid, Cell, pa.Table]]) -> None:
+    if not results:
+        return
+    files = {"train": path_text(sides.train.resolve()), "test": path_text(sides.test.resolve())}
+    rows = []
+    with writer.commit() as commit:
+        for grid, cell, judged in results:
+            key = {"experiment": grid.name, "cell": cell.name, "measure": judged["measure"][0].as_py(), **files}
+            commit.delete("experiments", " AND ".join(f"{column} = ?" for column in key), *key.values())
+            settings = json.dumps(cell.profile.model_copy(update={"channels": cell.channels}).model_dump(mode="json"))
+            shared = key | {"settings": settings, "finished_at": datetime.now(UTC)}
+            rows += [row | shared | {"concept": row["topic"]} for row in judged.to_pylist()]
+        commit.append("experiments", pa.Table.from_pylist(rows))
+
+
+def _summary(grid: Grid, judged: list[pa.Table]) -> list[dict[str, Any]]:
+    """Each cell's mean over the concepts, and how sure it is to lie behind the best cell."""
+    values = np.array([rows["value"].to_numpy() for rows in judged])
+    means = values.mean(axis=1)
+    best = values[means.argmax()]
+    intervals, gaps, p_values = (
+        confidence_interval(values),
+        confidence_interval(best - values),
+        randomisation_test(values, best),
+    )
+    return [
+        {"experiment": grid.name, "title": grid.title, "cell": cell.name, "measure": judged[at]["measure"][0].as_py()}
+        | {"value": means[at], "ci_low": intervals[at, 0], "ci_high": intervals[at, 1]}
+        | {"behind_low": gaps[at, 0], "behind_high": gaps[at, 1], "p_value": p_values[at]}
+        for at, cell in enumerate(grid.cells)
+    ]
