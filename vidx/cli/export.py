@@ -9,10 +9,12 @@ import vidx
 from vidx.cli.options import PATH, format_option, index_option
 from vidx.cli.output import print_result
 from vidx.cli.search import search_options
+from vidx.export.kinds import EXTENSIONS, TABLES, kind_of
 
-# The options that each kind of export has a use for.
+_SEARCH = {"concepts", "text", "like", "top", "all_shots", "collection"}
+# The options that each other kind of export has a use for.
 _USES = {
-    "clips": {"concepts", "query", "top", "all_shots", "collection"},
+    "labels": {"concepts", "collection"},
     "run": {"concepts", "collection", "depth", "topics", "name"},
     "xml-run": {"concepts", "collection", "depth", "topics", "name"},
     "vocabulary": {"channel"},
@@ -22,8 +24,13 @@ _USES = {
 @click.command()
 @click.argument("concepts", nargs=-1)
 @click.option("--to", required=True, type=PATH, help="The folder for clips, or the file to write.")
-@click.option("--as", "kind", type=click.Choice(list(_USES), case_sensitive=False), default="clips", show_default=True)
-@click.option("--sql", "query", metavar="QUERY", help="Instead of a concept: any query with a shot_id column.")
+@click.option(
+    "--as",
+    "kind",
+    type=click.Choice([*EXTENSIONS, *_USES], case_sensitive=False),
+    help="What to write.  [default: what the name's extension implies; clips for a folder]",
+)
+@click.option("--sql", "query", metavar="QUERY", help="Instead of a search: any query.")
 @search_options
 @click.option(
     "--depth", type=click.IntRange(min=1), metavar="K", help="Shots for each topic of a run.  [default: 2000]"
@@ -34,34 +41,46 @@ _USES = {
 @click.option("--overwrite", is_flag=True, help="Replace files that exist.")
 @index_option
 @format_option
-def export(to: Path, kind: str, overwrite: bool, folder: Path | None, style: str, **options: Any) -> None:
-    """Export a search as clips with sound, rankings as a TRECVID run, or the visual vocabulary.
+def export(to: Path, kind: str | None, overwrite: bool, folder: Path | None, style: str, **options: Any) -> None:
+    """Export a search or a query as clips with sound, a contact sheet, an editor's timeline or a table.
+
+    Also exports the labels, rankings as a TRECVID run, and the visual vocabulary.
 
     \b
     vidx export boat --top 10 --to boats/
-    vidx export --sql "SELECT * FROM shots WHERE end_s - start_s < 1" --to short/
+    vidx export boat --to boats.otio
+    vidx export --sql "SELECT * FROM shots WHERE end_s - start_s < 1" --to short.jpg
+    vidx export --as labels --to labels.csv
     vidx export --as run --collection test --to run.txt
     """
-    context = click.get_current_context()
-    given = {name for name in options if context.get_parameter_source(name) == click.core.ParameterSource.COMMANDLINE}
-    uses = {"query"} if kind == "clips" and "query" in given else _USES[kind]
-    for parameter in context.command.params:
-        if parameter.name in given - uses:
-            other = "--sql" if uses == {"query"} else f"--as {kind}"
-            raise click.UsageError(f"{parameter.get_error_hint(context)} has no use with {other}.")
-    index, concepts, query = vidx.open(folder), options.pop("concepts"), options.pop("query")
-    options = {name: value for name, value in options.items() if name in uses}
+    kind = kind or kind_of(to, None)
+    by_query = kind in EXTENSIONS and options["query"] is not None
+    uses = {"query"} if by_query else _USES.get(kind, _SEARCH)
+    _refuse_unused(options.keys() - uses, "--sql" if by_query else f"--as {kind}")
+    index, options = vidx.open(folder), {name: value for name, value in options.items() if name in uses}
+    concepts = options.pop("concepts", ())
     if kind == "vocabulary":
         index.export_vocabulary(to, overwrite=overwrite, **options)
-    elif kind != "clips":
+    elif kind == "labels":
+        table = next((name for name in TABLES if to.suffix.lower() in EXTENSIONS[name]), "csv")
+        print_result(index.export(index.labels(*concepts, **options), to, kind=table, overwrite=overwrite), style)
+    elif kind in _USES:
         index.export_run(to, *concepts, overwrite=overwrite, xml=kind == "xml-run", **options)
     else:
-        if query is None and len(concepts) != 1:
-            raise click.UsageError("Name one concept, or give --sql.")
-        shots = index.search(concepts[0], **options) if query is None else index.sql(query)
-        if shots is None:
-            raise click.UsageError("The query returns no rows. It must select a shot_id column.")
-        clips = index.export(shots, to, overwrite=overwrite)
-        print_result(clips, style)
-        if clips["clip"].null_count:
+        if not by_query and len(concepts) + sum(options.get(name) is not None for name in ("text", "like")) != 1:
+            raise click.UsageError("Give one of: a concept, --text, --like or --sql.")
+        result = index.sql(options["query"]) if by_query else index.search(*concepts, **options)
+        if result is None:
+            raise click.UsageError("The query returns no rows. End it with a SELECT.")
+        written = index.export(result, to, kind=kind, overwrite=overwrite)
+        print_result(written, style)
+        if kind == "clips" and written["clip"].null_count:
             raise click.exceptions.Exit(1)
+
+
+def _refuse_unused(unused: set[str], other: str) -> None:
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        given = context.get_parameter_source(parameter.name or "") == click.core.ParameterSource.COMMANDLINE
+        if given and parameter.name in unused:
+            raise click.UsageError(f"{parameter.get_error_hint(context)} has no use with {other}.")

@@ -1,25 +1,28 @@
 """Cutting one shot out of a video, to the frame and with its sound, with the ffmpeg program."""
 
+import functools
 import shutil
-from dataclasses import dataclass
+import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import ffmpeg
 
 from vidx.errors import VidxError
+from vidx.export.probing import Source, probe
+from vidx.export.sources import SourceShot
 from vidx.media.container import Container
-from vidx.media.decoder import Decoder
-from vidx.media.footage import MediaError, Span
-from vidx.media.timeline import Timeline
+from vidx.media.footage import MediaError
 
-_LEAD_S = 3.0  # seeking lands only near its target in some formats
+_LEADS_S = (1.0, 15.0)  # in MPEG streams a seek lands near its target, and pictures resume at the next key frame
 _NUDGE_S = 0.0005  # less than any frame, more than any rounding of its time
+_PREVIEW_PIXELS = 960  # along the longer side
+_INPUT, _OUTPUT = "INPUT", "OUTPUT"  # stand-ins: ffmpeg-python fails on names that are not UTF-8
 _ENCODING = {
     "vcodec": "libx264",
-    "crf": 18,
-    "preset": "fast",
     "pix_fmt": "yuv420p",
+    "bf": 0,  # so that the last packet is the last picture, and can be given its length
     "acodec": "aac",
     "movflags": "+faststart",
     "fps_mode": "passthrough",  # each frame once, at its own time
@@ -28,92 +31,100 @@ _ENCODING = {
     "map_chapters": -1,
     "f": "mp4",
 }
+_CLIP = {"crf": 18, "preset": "fast"}
+_PREVIEW = {"crf": 24, "preset": "ultrafast", "ac": 2}
 
-
-@dataclass(frozen=True)
-class _Source:
-    path: Path
-    stream: int
-    has_sound: bool
-    first_picture_s: float  # on the file's own clock
-    start_s: float  # of the file, which its sound may set
-    one_clock: bool
+_Streams = tuple[Any, Any]  # the picture, and the sound or None
 
 
 def require_ffmpeg() -> None:
     if not shutil.which("ffmpeg"):
         raise VidxError(
-            "Clips need the ffmpeg program (5.1 or newer) on PATH. Install it, as with `apt install ffmpeg`."
+            "Clips and previews need the ffmpeg program (5.1 or newer) on PATH. "
+            "Install it, as with `apt install ffmpeg`."
         )
 
 
-def cut(path: Path, duration_s: float, shot: Span, to: Path) -> None:
-    """Write a shot as H.264 in MP4. Seeking is tried first; counting frames from the start is slower but sure."""
-    source, frames = _probe(path, duration_s), shot.end_frame - shot.start_frame
+def cut(shot: SourceShot, to: Path, *, preview: bool = False) -> None:
+    """Write a shot as H.264 in MP4. A `preview` is small and quick, and in AVI may be a frame or two off."""
+    source, frames = probe(shot), shot.end_frame - shot.start_frame
+    require_ffmpeg()
     if frames < 1:
-        raise MediaError(path, "the shot has no frames.")
+        raise MediaError(source.path, "the shot has no frames. Check its master shot list.")
     problem = ""
-    for way in [_by_time, _by_count] if source.one_clock else [_by_count]:
-        try:
-            _encode(*way(source, shot), to)
-            if (written := _count_frames(to)) == frames:
-                return
-            problem = f"it gave {written} frames of {frames}"
-        except ffmpeg.Error as error:
-            problem = " ".join(error.stderr.decode(errors="replace").splitlines()[-2:])
-    raise MediaError(path, f"ffmpeg could not cut it ({problem}). Check that it plays.")
+    for picture, sound in _ways(source, shot, preview):
+        command = _command(_displayed(picture, source, preview), sound, shot, _PREVIEW if preview else _CLIP)
+        paths = {_INPUT: f"file:{source.path}", _OUTPUT: f"file:{to}"}
+        done = subprocess.run([paths.get(word, word) for word in command], capture_output=True, check=False)
+        if done.returncode:
+            problem = " ".join(done.stderr.decode(errors="replace").splitlines()[-2:])
+            continue
+        written = _count_frames(to)
+        if written == frames or (preview and written and abs(written - frames) <= 2):
+            return
+        problem = f"it gave {written} frames of {frames}"
+    raise MediaError(source.path, f"ffmpeg could not cut it ({problem}). Check that it plays.")
 
 
-def _probe(path: Path, duration_s: float) -> _Source:
-    with Container(path) as container:
-        timeline, file = Timeline(container), container.stream.container
-        number, _ = next(Decoder(container).decode_all(timeline.packets()), (0, None))
-        first_s, start_s = float(timeline.stamps[number] * container.tick_s), (file.start_time or 0) / 1e6  # type: ignore[attr-defined]
-        # A clock that restarts makes the header's duration wrong. AVI has no clock, only an order.
-        agrees = abs((file.duration or 0) / 1e6 - duration_s) < 1  # type: ignore[attr-defined]
-        one_clock = container.format in ("mov", "matroska") or (agrees and container.format != "avi")
-        known = first_s == first_s and container.format != "avi"
-        return _Source(
-            path,
-            container.stream.index,
-            bool(file.streams.audio),
-            first_s if known else start_s,
-            start_s,
-            one_clock and known,
-        )
+def _ways(source: Source, shot: SourceShot, preview: bool) -> Iterator[_Streams]:
+    """Seeking is tried first. Counting frames from the start is slower, but sure."""
+    if source.one_clock and (source.stamped or preview):
+        for lead_s in _LEADS_S:
+            yield _by_time(source, shot, lead_s)
+            if shot.start_s <= lead_s:
+                break
+    yield _by_count(source, shot)
 
 
-def _by_time(source: _Source, shot: Span) -> tuple[Any, Any]:
+def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
     start, end = source.first_picture_s + shot.start_s, source.first_picture_s + shot.end_s
-    seek = (
-        {"ss": f"{start - _LEAD_S:.6f}", "seek_timestamp": 1, "noaccurate_seek": None} if shot.start_s > _LEAD_S else {}
-    )
-    file = ffmpeg.input(f"file:{source.path}", copyts=None, **seek)
+    seek = {"ss": f"{start - lead_s:.6f}", "seek_timestamp": 1, "noaccurate_seek": None}
+    file = ffmpeg.input(_INPUT, copyts=None, **(seek if shot.start_s > lead_s else {}))
     picture = file[str(source.stream)].filter("trim", start=f"{start - _NUDGE_S:.6f}", end=f"{end - _NUDGE_S:.6f}")
     return picture, _sound(file, start, end) if source.has_sound else None
 
 
-def _by_count(source: _Source, shot: Span) -> tuple[Any, Any]:
+def _by_count(source: Source, shot: SourceShot) -> _Streams:
     # If the picture changes size, fresh filters would start counting again.
-    file = ffmpeg.input(f"file:{source.path}", **{"reinit_filter:v": 0})
+    file = ffmpeg.input(_INPUT, **{"reinit_filter:v": 0})
     picture = file[str(source.stream)].filter("trim", start_frame=shot.start_frame, end_frame=shot.end_frame)
     lead = source.first_picture_s - source.start_s
     return picture, _sound(file, lead + shot.start_s, lead + shot.end_s) if source.has_sound else None
 
 
 def _sound(file: Any, start: float, end: float) -> Any:
-    """Sound that starts late, or has gaps, is filled with silence, so that it keeps its place."""
-    sound = (
-        file["a:0"].filter("atrim", start=f"{start:.6f}", end=f"{end:.6f}").filter("asetpts", f"PTS-({start:.6f})/TB")
-    )
-    return sound.filter("aresample", **{"async": 1, "first_pts": 0})
+    """Sound that starts late, ends early or has gaps is filled with silence, so that it keeps its place."""
+    sound = file["a:0"].filter("atrim", start=f"{start:.6f}", end=f"{end:.6f}")
+    sound = sound.filter("asetpts", f"PTS-({start:.6f})/TB")
+    sound = sound.filter("aresample", min_hard_comp=0.01, first_pts=0, **{"async": 1})
+    return sound.filter("apad", whole_dur=f"{end - start:.6f}")
 
 
-def _encode(picture: Any, sound: Any, to: Path) -> None:
-    picture = picture.filter("setpts", "PTS-STARTPTS").filter("scale", "ceil(iw/2)*2", "ceil(ih/2)*2")
-    picture = picture.filter("yadif", deint="interlaced")
-    output = ffmpeg.output(*filter(None, [picture, sound]), f"file:{to}", **_ENCODING)
-    output.global_args("-nostdin", "-v", "error").run(capture_stdout=True, capture_stderr=True, overwrite_output=True)
+def _displayed(picture: Any, source: Source, preview: bool) -> Any:
+    """Deinterlaced, in ordinary tones, and with the even sides that H.264 needs."""
+    # The first `scale` keeps one size through a change in mid-stream, which the other filters cannot follow.
+    picture = picture.filter("setpts", "PTS-STARTPTS").filter("scale", "iw", "ih").filter("yadif", deint="interlaced")
+    shrink = f"min(1,{_PREVIEW_PIXELS}/max(iw,ih))" if preview else "1"
+    picture = picture.filter("scale", f"ceil(iw*{shrink}/2)*2", f"ceil(ih*{shrink}/2)*2")
+    if source.high_range and _has_zscale():
+        picture = picture.filter("zscale", tin=source.high_range, min="2020_ncl", pin="2020", t="linear", npl=203)
+        picture = picture.filter("format", "gbrpf32le").filter("zscale", p="709").filter("tonemap", "mobius", desat=0)
+        picture = picture.filter("zscale", t="709", m="709", r="limited")
+    return picture
+
+
+def _command(picture: Any, sound: Any, shot: SourceShot, quality: dict[str, Any]) -> list[str]:
+    # At a variable rate the last picture may be held for seconds, which only its length can say.
+    last, length_s = shot.end_frame - shot.start_frame - 1, shot.end_s - shot.start_s
+    hold = rf"setts=pts=PTS:dts=DTS:duration=if(eq(N\,{last})\,max(1\,{length_s:.6f}/TB-PTS)\,DURATION)"
+    output = ffmpeg.output(*filter(None, [picture, sound]), _OUTPUT, **_ENCODING, **quality, **{"bsf:v": hold})
+    return list(output.global_args("-nostdin", "-v", "error").compile(overwrite_output=True))
+
+
+@functools.cache
+def _has_zscale() -> bool:
+    """Some builds lack it. Their clips stay HDR, and are tagged so."""
+    return b" zscale " in subprocess.run(["ffmpeg", "-filters"], capture_output=True, check=False).stdout
 
 
 def _count_frames(path: Path) -> int:

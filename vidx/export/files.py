@@ -11,7 +11,7 @@ from vidx.errors import FileError
 def check_free(path: Path, *, overwrite: bool) -> None:
     if path.is_dir():
         raise FileError(path, "is a folder. Name a file to write.")
-    if path.exists() and not overwrite:
+    if (path.exists() or path.is_symlink()) and not overwrite:
         raise FileError(path, "exists already. Choose another name, or replace it with --overwrite.")
 
 
@@ -23,6 +23,7 @@ def new_file(path: Path, *, overwrite: bool) -> Iterator[Path]:
     draft = path.with_name(f".{uuid.uuid4().hex[:8]}{''.join(path.suffixes[-2:])}")
     try:
         yield draft
+        check_free(path, overwrite=overwrite)  # one may have appeared meanwhile
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

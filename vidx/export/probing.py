@@ -1,0 +1,73 @@
+"""What cutting and playing need to know of a file, and the index does not store."""
+
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from av.video.reformatter import ColorTrc
+
+from vidx.export.sources import SourceShot
+from vidx.media.container import Container
+from vidx.media.decoder import Decoder, nothing_decodes
+from vidx.media.timeline import Timeline
+
+# What every current browser plays, by container: its media type, and its codecs for picture and sound.
+_BROWSER = {
+    "mov": ("video/mp4", {"h264", "vp9", "av1"}, {"aac", "mp3", "opus", "flac"}),
+    "matroska": ("video/webm", {"vp8", "vp9", "av1"}, {"opus", "vorbis"}),
+}
+_HIGH_RANGE: dict[int, str] = {ColorTrc.SMPTE2084: "smpte2084", ColorTrc.ARIB_STD_B67: "arib-std-b67"}
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    stream: int
+    has_sound: bool
+    first_picture_s: float  # on the file's own clock
+    start_s: float  # of the file, which its sound may set
+    stamped: bool  # its timestamps say when each picture is shown
+    one_clock: bool
+    high_range: str | None  # FFmpeg's name for its HDR transfer curve
+    media_type: str | None  # if browsers play it as it is, at the right times
+
+
+def probe(shot: SourceShot) -> Source:
+    path = shot.file()
+    with Container(path) as container:
+        timeline, codec = Timeline(container), container.stream.codec_context
+        file: Any = container.stream.container
+        number, frame = next(Decoder(container).decode_all(timeline.packets()), (0, None))
+        if frame is None:
+            raise nothing_decodes(container)
+        first_s, start_s = timeline.stamps[number] * float(container.tick_s), (file.start_time or 0) / 1e6
+        # AVI has no clock, only an order.
+        stamped = math.isfinite(first_s) and container.format != "avi"
+        # A clock that restarts makes the header's duration wrong.
+        agrees = abs((file.duration or 0) / 1e6 - shot.duration_s) < 1
+        sounds = [
+            sound.codec_context.codec.canonical_name if sound.codec_context else "" for sound in file.streams.audio
+        ]
+        media_type, pictures, known_sounds = _BROWSER.get(container.format, (None, set(), set()))
+        plays = (
+            codec.codec.canonical_name in pictures
+            and frame.format.name in ("yuv420p", "yuvj420p")
+            and not frame.interlaced_frame
+            and set(sounds[:1]) <= known_sounds
+            and container.stream.index == file.streams.video[0].index
+            # Browsers differ over where a late start puts the clock, and cannot seek in a file of unknown length.
+            and 0 <= first_s < 0.1
+            and bool(file.duration)
+        )
+        return Source(
+            path=path,
+            stream=container.stream.index,
+            has_sound=bool(sounds),
+            first_picture_s=first_s if stamped else start_s,
+            start_s=start_s,
+            stamped=stamped,
+            one_clock=agrees or container.format in ("mov", "matroska", "avi"),
+            high_range=_HIGH_RANGE.get(frame.color_trc),
+            media_type=media_type if plays else None,
+        )

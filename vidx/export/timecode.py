@@ -1,0 +1,54 @@
+"""SMPTE timecode. Drop-frame timecode skips numbers, not frames, to keep up with the clock at NTSC rates."""
+
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+_RATES = [
+    *(Fraction(1000 * whole, 1001) for whole in (24, 30, 48, 60, 120)),
+    *(Fraction(whole) for whole in (24, 25, 30, 48, 50, 60, 100, 120)),
+]
+_LABEL = re.compile(r"(\d\d)[:;](\d\d)[:;](\d\d)([:;.,])(\d{2,3})")
+
+
+@dataclass(frozen=True)
+class Timebase:
+    rate: Fraction
+    drop_frame: bool = False
+
+    @classmethod
+    def of(cls, frame_rate: float, timecode: str | None = None) -> Self:
+        """The standard rate nearest to a measured one, which is what an editor conforms variable-rate footage to."""
+        written = _LABEL.fullmatch(timecode or "")
+        dropping = bool(written and written[4] != ":")
+        rates = [rate for rate in _RATES if rate.numerator % 30_000 == 0] if dropping else _RATES
+        rate = min(rates, key=lambda rate: abs(rate - frame_rate))
+        if abs(rate / frame_rate - 1) <= 0.02:
+            return cls(rate, dropping)
+        return cls.of(frame_rate) if dropping else cls(Fraction(max(1, round(frame_rate))))
+
+    def frames(self, time_s: float) -> int:
+        return round(time_s * self.rate)
+
+    def parse(self, timecode: str | None) -> int:
+        """Frames since midnight. A source without a timecode starts at 0, as editors have it."""
+        written = _LABEL.fullmatch(timecode or "")
+        if not written:
+            return 0
+        minutes = 60 * int(written[1]) + int(written[2])
+        numbered = (60 * minutes + int(written[3])) * round(self.rate) + int(written[5])
+        return numbered - self._skipped * (minutes - minutes // 10)
+
+    def label(self, frames: int) -> str:
+        nominal, skipped = round(self.rate), self._skipped
+        tens, rest = divmod(frames, 600 * nominal - 9 * skipped)
+        frames += skipped * (9 * tens + max(0, rest - skipped) // (60 * nominal - skipped))
+        seconds, frame = divmod(frames, nominal)
+        mark = ";" if self.drop_frame else ":"
+        return f"{seconds // 3600 % 24:02}:{seconds // 60 % 60:02}:{seconds % 60:02}{mark}{frame:02}"
+
+    @property
+    def _skipped(self) -> int:
+        """Numbers left out at the start of each minute, except every tenth."""
+        return round(self.rate) // 15 if self.drop_frame else 0
