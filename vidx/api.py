@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from vidx.export.playback import Playback
     from vidx.maintenance.status import Status
     from vidx.store.snapshot import Snapshot
+    from vidx.teaching.teacher import Teacher
 
 PathLike = str | os.PathLike[str]
 
@@ -99,12 +100,14 @@ class Index:
         that they need no labels; `topics` is a TRECVID topic list that does the same.
         """
         from vidx.store.writer import open_writer
+        from vidx.training.channels import require_channels
         from vidx.training.texts import topic_texts
         from vidx.training.train import train
 
         self._read(collection)
         texts = {**(topic_texts(_path(topics)) if topics else {}), **(texts or {})}
         with open_writer(self.folder) as writer:
+            require_channels(writer, jobs)
             return train(writer, concepts, collection, jobs, texts)
 
     def search(
@@ -125,6 +128,12 @@ class Index:
 
         return search(self._read(collection), concept, text, like, top=top, collection=collection, all_shots=all_shots)
 
+    def teacher(self) -> "Teacher":
+        """For teaching concepts a label at a time, and for an overview of the shots in clusters."""
+        from vidx.teaching.teacher import Teacher
+
+        return Teacher(self)
+
     def sql(self, query: str, variables: Mapping[str, object] | None = None) -> "DuckDBPyRelation | None":
         """Run DuckDB SQL, and return the last statement's result. `getvariable(name)` reads `variables`."""
         from vidx.search.query import run_query
@@ -139,7 +148,9 @@ class Index:
 
     def generation(self) -> int:
         """A number that every commit raises."""
-        return self._read().catalog["generation"]
+        from vidx.store.catalog import read_catalog
+
+        return read_catalog(self.folder)["generation"]
 
     def connect(self) -> "DuckDBPyConnection":
         """A DuckDB connection of your own, with the index's tables as they are now."""
@@ -150,6 +161,17 @@ class Index:
         from vidx.evaluation.evaluate import evaluate
 
         return evaluate(_path(judgments), [_path(run) for run in runs], index=self.connect, **options)
+
+    def experiment(self, *grids: PathLike, train: PathLike, test: PathLike, **options: Any) -> "pa.Table":
+        """Run grids of settings, learning from the labels in `train` alone and judging by `test`.
+
+        Returns each cell's mean with its 95% interval, and how far it lies behind its grid's best cell. The options
+        are `train_collection`, `collection`, `measure`, `depth`, `topics` and `jobs`.
+        """
+        from vidx.experiments.run import run_experiments
+
+        snapshot = self._read(options.get("collection"))
+        return run_experiments(snapshot, [os.fspath(grid) for grid in grids], _path(train), _path(test), **options)
 
     def export(
         self, result: "DuckDBPyRelation | pa.Table", to: PathLike, *, kind: str | None = None, overwrite: bool = False
@@ -214,7 +236,7 @@ class Index:
     ) -> "pa.Table":
         """Remove videos (by file, folder or number) or concepts from the index for good, labels included.
 
-        Returns `kind, name, video_id, shots, labels` for all that went. `approve` sees that table first, and may refuse.
+        Returns `kind, name, video_id, shots, labels` for all that went. `approve` sees that first, and may refuse.
         """
         from vidx.maintenance.forget import Wish, forget
 

@@ -8,11 +8,14 @@ import click
 
 from vidx.cli.demo import demo
 from vidx.cli.evaluate import evaluate
+from vidx.cli.experiment import experiment
 from vidx.cli.export import export
 from vidx.cli.ingest import ingest
 from vidx.cli.learn import label, train
+from vidx.cli.maintain import check, forget, status
 from vidx.cli.output import printable
 from vidx.cli.search import search, sql
+from vidx.cli.serve import serve
 from vidx.cli.shots import shots
 from vidx.errors import UsageError, VidxError
 
@@ -33,6 +36,11 @@ class _Commands(click.Group):
             failure = click.ClickException(str(error))
             failure.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
             raise failure from error
+        except Exception as error:
+            if "duckdb" not in type(error).__module__:  # by name, so that --help need not import it
+                raise
+            advice = "If a file of the index is damaged, `vidx check` finds it."
+            raise click.ClickException(f"{error}\n{advice}") from error
 
 
 @click.group(cls=_Commands)
@@ -44,5 +52,5 @@ def main() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (ingest, label, train, search, sql, evaluate, shots, export, demo):
+for command in (ingest, label, train, search, sql, evaluate, experiment, shots, export, serve, status, check, forget, demo):
     main.add_command(command)

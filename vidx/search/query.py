@@ -7,10 +7,13 @@ from pathlib import Path
 
 import duckdb
 
+from vidx import bundled
+from vidx.database import Connection
 from vidx.errors import UsageError, VidxError
 from vidx.store.snapshot import Snapshot
 
 _WRITES_FILES = {duckdb.StatementType.COPY, duckdb.StatementType.EXPORT, duckdb.StatementType.ATTACH}
+_TARGET = re.compile(r"""\b(?:TO|DATABASE|ATTACH|EXISTS)[\s(]*(['"])((?:\1\1|(?!\1).)+)\1""", re.IGNORECASE)
 _READ_ONLY = "The index is read-only to SQL. Change it with `vidx ingest`, `vidx label` and `vidx train`."
 
 
@@ -18,19 +21,33 @@ def run_query(snapshot: Snapshot, query: str, variables: Mapping[str, object]) -
     """The result of the last statement, or None if it has none."""
     connection = snapshot.connect()
     with sql_errors():
-        for name, value in variables.items():
-            if not re.fullmatch(r"\w+", name):
-                raise UsageError(f"{name!r} is no name for a variable. Use letters, digits and underscores.")
-            connection.execute(f'SET VARIABLE "{name}" = ?', [value])
-        statements = connection.extract_statements(query)
-        if not statements:
-            raise UsageError('The query is empty. Try: vidx sql "SELECT * FROM videos"')
+        statements = prepare(connection, query, variables)
         for statement in statements:
             if statement.type in _WRITES_FILES:
                 _keep_out(statement.query, snapshot.folder)
-        for statement in statements[:-1]:
-            connection.execute(statement)
-        return connection.sql(statements[-1])
+        return run_statements(connection, statements)
+
+
+def prepare(connection: Connection, query: str, variables: Mapping[str, object]) -> list[duckdb.Statement]:
+    """Set the variables, and parse the query."""
+    for name, value in variables.items():
+        if not re.fullmatch(r"\w+", name):
+            raise UsageError(f"{name!r} is no name for a variable. Use letters, digits and underscores.")
+        connection.execute(f'SET VARIABLE "{name}" = ?', [value])
+    if not (statements := connection.extract_statements(query)):
+        raise UsageError("The query is empty. Try: SELECT * FROM videos")
+    return statements
+
+
+def run_statements(connection: Connection, statements: list[duckdb.Statement]) -> duckdb.DuckDBPyRelation | None:
+    for statement in statements[:-1]:
+        connection.execute(statement)
+    return connection.sql(statements[-1])
+
+
+def ready_made() -> dict[str, Path]:
+    """The files of `queries/`, by name."""
+    return {path.stem: path for path in sorted((bundled.ROOT / "queries").glob("*.sql"))}
 
 
 @contextmanager
@@ -44,6 +61,7 @@ def sql_errors() -> Iterator[None]:
 
 
 def _keep_out(statement: str, folder: Path) -> None:
-    for _, text in re.findall(r"""\b(?:TO|DATABASE|ATTACH)\s+(['"])(.+?)\1""", statement, re.IGNORECASE):
+    for quote, quoted in _TARGET.findall(statement):
+        text = quoted.replace(2 * quote, quote)
         if Path(text).expanduser().resolve().is_relative_to(folder.resolve()):
             raise VidxError(f"{text} is inside the index, which is read-only to SQL. Write to another folder.")

@@ -1,0 +1,1 @@
+"""Teaching a concept one label at a time: a quick ranking, and the shots worth asking about next."""

@@ -1,0 +1,85 @@
+"""What requests may hold. Anything else is refused before it reaches the index."""
+
+from typing import Annotated, Literal, TypeVar
+
+from flask import request
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from vidx.errors import UsageError
+
+MAX_RESULTS = 100_000
+MAX_UPLOAD_BYTES = 2**25
+MAX_JSON_BYTES = 2**22
+
+Top = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+
+
+class Input(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Search(Input):
+    concept: Name | None = None
+    text: Name | None = None
+    like: Annotated[str, Field(pattern=r"^shot\d+_\d+$")] | None = None  # never a path on the server
+    picture: Name | None = None
+    cluster: Annotated[int, Field(ge=0)] | None = None
+    top: Top = 200
+    collection: Name | None = None
+    all_shots: bool = False
+
+
+class Videos(Input):
+    name: str = ""
+    top: Top = 1000
+
+
+class Query(Input):
+    query: Annotated[str, Field(max_length=100_000)]
+    variables: dict[str, str] = {}
+
+
+class Concept(Input):
+    concept: Name
+
+
+class Round(Concept):
+    suggest: Annotated[int, Field(ge=0, le=100)] = 12
+    top: Top = 200
+    skip: list[Name] = []
+
+
+class Labels(Concept):
+    labels: Annotated[dict[Name, Literal[0, 1]], Field(min_length=1, max_length=10_000)]
+
+
+class Undo(Concept):
+    receipt: tuple[Annotated[int, Field(ge=0, lt=2**62)], Annotated[int, Field(ge=0, lt=2**62)]]
+
+
+class Export(Input):
+    kind: Literal["clips", "sheet", "otio", "edl", "csv", "json", "parquet", "labels"]
+    search: Search | None = None
+    sql: Query | None = None
+    shots: Annotated[list[Name], Field(max_length=MAX_RESULTS)] | None = None
+    concepts: list[Name] = []
+    top: Top | None = None
+    name: Name = "vidx"
+
+
+T = TypeVar("T", bound=Input)
+
+
+def read(model: type[T]) -> T:
+    """From the query string of a GET, and otherwise from a JSON body."""
+    try:
+        if request.method in ("GET", "HEAD"):
+            return model.model_validate(request.args.to_dict())
+        if not request.is_json:
+            raise UsageError("Send the request as application/json.")
+        request.max_content_length = MAX_JSON_BYTES
+        return model.model_validate_json(request.get_data())
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg']}.") from error

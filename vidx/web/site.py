@@ -1,0 +1,70 @@
+"""What one running server holds."""
+
+import hashlib
+import secrets
+import tempfile
+import threading
+from pathlib import Path
+
+import pyarrow as pa
+from flask import current_app
+
+import vidx
+from vidx.errors import UsageError, VidxError
+from vidx.search.query import sql_errors
+from vidx.web.inputs import Search
+from vidx.web.library import Library
+from vidx.web.previews import Previews
+from vidx.web.trainer import PAUSE_S, Trainer
+
+_PICTURES_KEPT = 8
+
+
+class Site:
+    def __init__(self, index: vidx.Index, *, pause_s: float = PAUSE_S) -> None:
+        self._temporary = tempfile.TemporaryDirectory(prefix="vidx-serve-", ignore_cleanup_errors=True)
+        self.index, self.scratch = index, Path(self._temporary.name)
+        # In the address of each picture, so that browsers never show one cached from another index.
+        self.run = secrets.token_hex(4)
+        self.library, self.previews, self.teacher = Library(index), Previews(index, self.scratch), index.teacher()
+        self.trainer = Trainer(self.teacher, pause_s)
+        self._pictures: dict[str, bytes] = {}
+        self._lock = threading.Lock()
+
+    def exists(self) -> bool:
+        """The page may be opened before the first ingest has made the index."""
+        folder = self.index.folder
+        return folder.exists() and (not folder.is_dir() or any(folder.iterdir()))
+
+    def close(self) -> None:
+        with self._temporary:
+            self.trainer.finish()
+
+    def keep_picture(self, content: bytes) -> str:
+        key = hashlib.sha256(content).hexdigest()[:16]
+        with self._lock:
+            self._pictures = dict([*self._pictures.items(), (key, content)][-_PICTURES_KEPT:])
+        return key
+
+    def search(self, wanted: Search) -> pa.Table:
+        """The columns of `top_shots`."""
+        if (
+            sum(way is not None for way in (wanted.concept, wanted.text, wanted.like, wanted.picture, wanted.cluster))
+            != 1
+        ):
+            raise UsageError("Search by one of: concept, text, like, picture or cluster.")
+        options = wanted.model_dump(include={"top", "collection", "all_shots"})
+        if wanted.picture is not None and wanted.picture not in self._pictures:
+            raise VidxError("The server no longer has that picture. Drop it on the page again.")
+        if wanted.concept is not None:
+            self.trainer.train(wanted.concept, if_stale=True)
+        with sql_errors():
+            if wanted.cluster is not None:
+                return self.teacher.cluster(wanted.cluster, **options).to_arrow_table()
+            like = self._pictures.get(wanted.picture or "", wanted.like)
+            return self.index.search(wanted.concept, text=wanted.text, like=like, **options).to_arrow_table()
+
+
+def site() -> Site:
+    current: Site = current_app.extensions["vidx"]
+    return current
