@@ -9,11 +9,12 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import loky
 
-from vidx.errors import VidxError
+from vidx.errors import UsageError, VidxError
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -23,13 +24,22 @@ _ONE_THREAD = dict.fromkeys(
     ["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"],
     "1",
 )
+_STARTS = 3
+# loky would take a large picture for a leak, and replace the process without a word to its owner.
+_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class WorkerLost(VidxError):
     """A job's process died."""
 
 
+class WorkersGone(VidxError):
+    """No job can run any more, through no fault of its own."""
+
+
 def cores(jobs: int | None = None) -> int:
+    if jobs is not None and jobs < 1:
+        raise UsageError(f"Give at least one job, not {jobs}.")
     return jobs or int(loky.cpu_count())
 
 
@@ -39,12 +49,26 @@ class Workers(Executor):
     loky's processes, unlike multiprocessing's, do not run the user's script again as they start.
     """
 
+    most_threads = 8  # that one job may use
+
     def __init__(self, jobs: int | None = None) -> None:
-        self.jobs = cores(jobs)
-        self._threads = ThreadPoolExecutor(self.jobs)
-        self._idle: list[Any] = []
-        self._processes: dict[Any, int] = {}
+        self._jobs = cores(jobs)
+        self._threads = ThreadPoolExecutor(self._jobs)
+        self._idle: deque[_Process] = deque()
+        self._busy: set[_Process] = set()
         self._closed = False
+
+    @property
+    def jobs(self) -> int:
+        """How many jobs can run at once."""
+        return self._jobs
+
+    def check(self, stage: Path) -> None:
+        """Raise unless the workers can reach this folder of an index, as local ones always can."""
+
+    def run(self, job: Callable[..., T], *arguments: Any) -> T:
+        """A job's result. If its worker dies it gets another, since that may be no fault of the job."""
+        return _result(self, self.submit(job, *arguments), job, arguments)
 
     def submit(self, fn: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> Future[T]:
         return self._threads.submit(self._run, fn, args, kwargs)
@@ -53,32 +77,54 @@ class Workers(Executor):
         """Stop at once: a decoder may be hours from the end of its file."""
         self._closed = True
         self._threads.shutdown(wait=False, cancel_futures=True)
-        for pool, process in list(self._processes.items()):
-            if pool not in self._idle:
-                with contextlib.suppress(OSError):
-                    os.kill(process, signal.SIGTERM)
+        for process in list(self._busy):
+            with contextlib.suppress(OSError):
+                os.kill(process.pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         self._threads.shutdown()
-        for pool in self._idle:
-            pool.shutdown(wait=False)
+        while self._idle:
+            self._idle.pop().pool.shutdown(wait=False)
 
     def _run(self, fn: Callable[..., T], args: tuple[Any, ...], kwargs: dict[str, Any]) -> T:
+        process = self._living_process()
+        self._busy.add(process)
         try:
-            pool = self._idle.pop()
-        except IndexError:
-            pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ONE_THREAD)
-        try:
-            if pool not in self._processes:
-                self._processes[pool] = pool.submit(os.getpid).result()
             if self._closed:
-                raise WorkerLost("The workers have been stopped.")
-            result: T = pool.submit(fn, *args, **kwargs).result()
+                raise WorkersGone("The workers have been stopped.")
+            result: T = process.pool.submit(fn, *args, **kwargs).result()
         except BrokenExecutor as error:
-            self._processes.pop(pool, None)
             raise WorkerLost("A worker process crashed, hung or was killed. Run the command again.") from error
         finally:
-            if pool in self._processes:
-                self._idle.append(pool)
+            self._busy.remove(process)
+            self._idle.append(process)
         return result
+
+    def _living_process(self) -> "_Process":
+        """A process that died while idle, or as it started, must not count against the next job."""
+        with contextlib.suppress(IndexError):
+            while True:
+                if (process := self._idle.pop()).answers():
+                    return process
+        for _ in range(_STARTS):
+            if (process := _Process()).answers():
+                return process
+        raise WorkersGone("Worker processes die as they start. Check the free memory, and the messages above.")
+
+
+class _Process:
+    def __init__(self) -> None:
+        self.pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT)
+        self.pid = 0
+        if hasattr(signal, "pthread_sigmask"):  # the child inherits this, so Ctrl-C cannot catch it starting
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+
+    def answers(self) -> bool:
+        try:
+            self.pid = self.pool.submit(os.getpid).result()
+        except BrokenExecutor:
+            return False
+        except OSError as error:
+            raise WorkersGone(f"Cannot start a worker process ({error.strerror}). Try fewer --jobs.") from error
+        return True
 
 
 def in_order(
@@ -86,20 +132,20 @@ def in_order(
 ) -> Iterator[T]:
     """Like `Executor.map`, but it reads only `ahead` jobs in advance, and gives a job whose worker died another."""
     running: deque[tuple[Future[T], tuple[Any, ...]]] = deque()
-
-    def oldest() -> T:
-        future, args = running.popleft()
-        try:
-            return future.result()
-        except WorkerLost:
-            return executor.submit(job, *args).result()
-
     for args in arguments:
         running.append((executor.submit(job, *args), args))
         if len(running) > ahead:
-            yield oldest()
-    while running:
-        yield oldest()
+            future, oldest = running.popleft()
+            yield _result(executor, future, job, oldest)
+    for future, args in running:
+        yield _result(executor, future, job, args)
+
+
+def _result(executor: Executor, future: Future[T], job: Callable[..., T], arguments: tuple[Any, ...]) -> T:
+    try:
+        return future.result()
+    except WorkerLost:
+        return executor.submit(job, *arguments).result()
 
 
 @contextlib.contextmanager
@@ -122,7 +168,7 @@ def _serve(parent: int) -> None:
 
     def leave_with_parent() -> None:
         while os.getppid() == parent or os.name == "nt":
-            time.sleep(0.5)
+            time.sleep(0.2)
         os._exit(1)
 
     threading.Thread(target=leave_with_parent, daemon=True).start()

@@ -52,5 +52,8 @@ def main() -> None:
     logger.setLevel(logging.INFO)
 
 
-for command in (ingest, label, train, search, sql, evaluate, experiment, shots, export, serve, status, check, forget, demo):
+for command in (
+    *(ingest, label, train, search, sql, evaluate, experiment),
+    *(shots, export, serve, status, check, forget, demo),
+):
     main.add_command(command)

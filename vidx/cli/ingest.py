@@ -1,7 +1,11 @@
 """`vidx ingest`."""
 
+import signal
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event, current_thread, main_thread
 from typing import Any
 
 import click
@@ -26,7 +30,17 @@ _RESULTS = {
 @click.option("--collection", metavar="NAME", help="Put these videos in this collection.")
 @click.option("--master-shots", type=PATH, metavar="DIR", help="Take shots from TRECVID's reference files.")
 @click.option("--relearn", is_flag=True, help="Learn the vocabulary again, from all that the index holds now.")
-@click.option("--retry", is_flag=True, help="Read again the files that failed before.")
+@click.option("--retry", is_flag=True, help="Read again the files that failed, or were read in part.")
+@click.option("--watch", is_flag=True, help="Run until stopped, taking new and changed files.")
+@click.option(
+    "--settle",
+    "settle_s",
+    default=5.0,
+    show_default=True,
+    metavar="SECONDS",
+    help="With --watch, how long a file must stay the same.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Do the work on this Dask cluster.")
 @jobs_option
 @index_option
 @click.option("--format", "style", type=click.Choice(FORMATS, case_sensitive=False), help="Print a row for each file.")
@@ -35,21 +49,47 @@ def ingest(paths: tuple[Path, ...], folder: Path | None, style: str | None, **op
 
     \b
     vidx ingest ~/footage
+    vidx ingest --watch /mnt/incoming
     vidx ingest --profile lip06    # no paths: change the profile, from the stored keyframes
     """
     if not paths and not options["profile"] and not options["relearn"]:
         raise click.UsageError("Name at least one file or folder.")
-    outcomes = vidx.open(folder).ingest(*paths, **options)
+    with _stoppable(options["watch"]) as stop:
+        outcomes = vidx.open(folder).ingest(*paths, stop=stop, **options)
     if style:
         print_result(outcomes, style)
     counts = Counter(outcomes["result"].to_pylist())
     if counts:
         files = ", ".join(f"{counts[result]} {words}" for result, words in _RESULTS.items() if counts[result])
         click.echo(f"Files: {files}. New shots: {sum(outcomes['shots'].to_pylist())}.", err=True)
-    elif paths:
+    elif paths and not options["watch"]:
         click.echo("Found no videos or stills there.", err=True)
     if earlier := sum(row["result"] == "unchanged" and row["problem"] is not None for row in outcomes.to_pylist()):
         listing = "vidx sql \"SELECT path, status, problem FROM videos WHERE status != 'ok'\""
         click.echo(f"Unchanged files that were not read whole: {earlier}. List them with: {listing}", err=True)
-    if counts["failed"]:
+    if counts["failed"] and not options["watch"]:
         raise click.exceptions.Exit(1)
+
+
+@contextmanager
+def _stoppable(watching: bool) -> Iterator[Event]:
+    """SIGTERM stops an ingest as Ctrl-C does: at once, which is safe at any moment."""
+    stop = Event()
+
+    def interrupt(*_: object) -> None:
+        if not stop.is_set():  # a second signal must not break into the clean-up
+            stop.set()
+            raise KeyboardInterrupt
+
+    signals = (signal.SIGINT, signal.SIGTERM) if current_thread() is main_thread() else ()
+    before = {number: signal.signal(number, interrupt) for number in signals}
+    try:
+        yield stop
+    except BaseException:  # DuckDB and Arrow turn an interrupt into errors of their own
+        if not stop.is_set():
+            raise
+        click.echo("Stopped. What was committed is kept, and the same command goes on from there.", err=True)
+        raise click.exceptions.Exit(0 if watching else 1) from None
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

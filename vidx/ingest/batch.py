@@ -1,9 +1,10 @@
 """Committing a batch of readings: whole videos, with their features and scores, or nothing."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -32,13 +33,18 @@ class Outcome:
     shots: int = 0  # that were added
     problem: str | None = None
 
+    def __str__(self) -> str:
+        news = {"added": f"video {self.video_id}, shots: {self.shots}", "known": f"already video {self.video_id}"}
+        return f"{self.result.capitalize()}: {self.path}: {self.problem or news.get(self.result, '')}"
 
-class _ModelsMoved(Exception):
-    """Another process changed the channels or the detectors while this batch was being described."""
 
-
-def commit_batch(writer: Writer, register: Register, readings: Sequence[Reading], workers: Workers) -> list[Outcome]:
-    shots = [shot for reading in readings if reading.footage for shot in reading.footage.shots]
+def commit_batch(
+    writer: Writer, readings: Sequence[Reading], listed: Container[Path], workers: Workers
+) -> list[Outcome | None]:
+    """Each reading's outcome, or None if it must be decoded after all: its video is gone, or another collection's."""
+    distinct = {id(reading.footage): reading.footage for reading in readings if reading.footage}  # copies share one
+    starts = dict(zip(distinct, accumulate((len(each.shots) for each in distinct.values()), initial=0), strict=False))
+    shots = [shot for footage in distinct.values() for shot in footage.shots]
     vectors: dict[str, Vectors] = {}
     while True:
         snapshot, probabilities = writer.read(), {}
@@ -49,76 +55,72 @@ def commit_batch(writer: Writer, register: Register, readings: Sequence[Reading]
             from vidx.training.scoring import score_new
 
             probabilities = score_new(snapshot, vectors, np.array([shot.blank for shot in shots]), workers)
-        try:
-            with writer.commit() as commit:
-                if _models(commit) != _models(snapshot):
-                    raise _ModelsMoved
-                return _record(writer, commit, register, readings, vectors, probabilities)
-        except _ModelsMoved:
-            continue
+        with writer.commit() as commit:
+            # Another process may have changed the channels or the detectors meanwhile.
+            if _models(commit) == _models(snapshot):
+                fingerprints = {reading.fingerprint for reading in readings if reading.fingerprint}
+                register = Register(commit, [reading.source.path for reading in readings], fingerprints)
+                outcomes, rows, kept = list[Outcome | None](), [], list[int]()
+                for reading in readings:
+                    outcomes.append(outcome := _place(commit, register, reading, listed))
+                    if outcome and outcome.shots:
+                        rows += _shot_rows(reading, outcome.video_id)
+                        kept += range(starts[id(reading.footage)], starts[id(reading.footage)] + outcome.shots)
+                register.save(commit)
+                if rows:
+                    _add_shots(writer, commit, rows, kept, vectors, probabilities)
+                return outcomes
 
 
 def _models(snapshot: Snapshot) -> object:
     return set(channel_versions(snapshot.catalog)), snapshot.catalog["detectors"]
 
 
-def _record(
+def _add_shots(
     writer: Writer,
     commit: Commit,
-    register: Register,
-    readings: Sequence[Reading],
+    rows: Sequence[Row],
+    kept: Sequence[int],
     vectors: "dict[str, Vectors]",
     probabilities: "Probabilities",
-) -> list[Outcome]:
-    register.refresh(commit)
-    outcomes, rows, kept = [], [], list[int]()
-    starts = accumulate((len(reading.footage.shots) if reading.footage else 0 for reading in readings), initial=0)
-    for reading, start in zip(readings, starts, strict=False):
-        outcomes.append(outcome := _place(commit, register, reading))
-        if outcome.shots:
-            rows += _shot_rows(reading, register.videos[outcome.video_id or 0])
-            kept += range(start, start + outcome.shots)
-    register.save(commit)
-    if rows:
-        shots = pa.Table.from_pylist(rows, schemas()["shots"])
-        commit.append("shots", shots)
-        commit.append("keyframes", pa.Table.from_pylist(rows, schemas()["keyframes"]))
-        for version, state in channel_versions(commit.catalog).items():
-            commit.append("features", feature_rows(shots, state, vectors[version][kept]))
-        if probabilities:
-            from vidx.training.scoring import stage_scores
+) -> None:
+    """`kept` has each row's position among the vectors and the probabilities."""
+    shots = pa.Table.from_pylist(rows, schemas()["shots"])
+    commit.append("shots", shots)
+    commit.append("keyframes", pa.Table.from_pylist(rows, schemas()["keyframes"]))
+    states = channel_versions(commit.catalog)
+    commit.append("features", *(feature_rows(shots, states[version], vectors[version][kept]) for version in states))
+    if probabilities:
+        from vidx.training.scoring import stage_scores
 
-            chosen = {c: {name: values[kept] for name, values in found.items()} for c, found in probabilities.items()}
-            commit.add(stage_scores(writer, shots, chosen, commit.table("FROM fusion_weights")))
-    return outcomes
+        chosen = {c: {name: values[kept] for name, values in found.items()} for c, found in probabilities.items()}
+        commit.add(stage_scores(writer, shots, chosen, commit.table("FROM fusion_weights")))
 
 
-def _place(commit: Commit, register: Register, reading: Reading) -> Outcome:
+def _place(commit: Commit, register: Register, reading: Reading, listed: Container[Path]) -> Outcome | None:
     source, path = reading.source, path_text(reading.source.path)
+    before = register.video(source.path)
+    if reading.unsettled or (reading.may_pass and before and before["status"] != "failed"):
+        # Nothing is known of what the file holds now, so what it held stays in the rankings.
+        return Outcome(path, "failed", before["video_id"] if before else None, problem=reading.problem)
     if not reading.has_pictures:
         register.link(source, None)
         return Outcome(path, "skipped", problem=reading.problem)
-    if not reading.problem and (video := register.match(source, reading.fingerprint or "")):
+    if reading.fingerprint and (video := register.match(source, reading.fingerprint, listed)):
         register.link(source, video)
         return Outcome(path, "known", video["video_id"])
     if not reading.problem and not reading.footage:
-        reading = replace(reading, problem="its video left the index while it was read", may_pass=True)
-    before = register.videos.get((register.file(source.path) or {}).get("video_id", 0))
-    if reading.may_pass and before and before["status"] != "failed":
-        # Nothing is known of what the file holds now, so what it held stays in the rankings.
-        return Outcome(path, "failed", before["video_id"], problem=reading.problem)
+        return None
     video = register.add_video(commit, reading)
-    result = "added" if video["status"] == "ok" else video["status"]
-    return Outcome(
-        path, result, video["video_id"], len(reading.footage.shots) if reading.footage else 0, video["problem"]
-    )
+    result, shots = "added" if video["status"] == "ok" else video["status"], reading.footage and reading.footage.shots
+    return Outcome(path, result, video["video_id"], len(shots or ()), video["problem"])
 
 
-def _shot_rows(reading: Reading, video: Row) -> list[dict[str, Any]]:
+def _shot_rows(reading: Reading, video_id: int | None) -> list[Row]:
     assert reading.footage
-    video_id, masters = video["video_id"], reading.source.master_shots
+    masters = reading.source.master_shots
     return [
-        asdict(shot)
+        vars(shot)
         | {
             "shot_id": f"shot{video_id}_{number + 1}",
             "master_id": masters[number].master_id if masters else None,

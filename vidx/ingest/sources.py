@@ -13,6 +13,16 @@ DEFAULT_COLLECTION = "default"
 _MASTER = "master"
 
 
+def detected(max_shot_s: float) -> str:
+    """The name of the division into detected shots, with takes split at this length."""
+    return f"detected {max_shot_s:g}"
+
+
+def max_shot_s_of(segmentation: str) -> float | None:
+    kind, _, length = segmentation.partition(" ")
+    return float(length) if kind == "detected" else None
+
+
 @dataclass(frozen=True)
 class Source:
     path: Path
@@ -27,7 +37,7 @@ class Source:
         if self.master_shots is not None:
             listed = repr([astuple(shot) for shot in self.master_shots])
             return f"{_MASTER} {hashlib.sha256(listed.encode()).hexdigest()[:12]}"
-        return "still" if is_still_name(self.path.name) else f"detected {self.max_shot_s:g}"
+        return "still" if is_still_name(self.path.name) else detected(self.max_shot_s)
 
     def accepts(self, segmentation: str) -> bool:
         """Master shots stay until others are given: a plain re-scan must not undo them."""
@@ -42,3 +52,4 @@ class Reading:
     problem: str | None = None
     has_pictures: bool = True
     may_pass: bool = False  # the problem is not in the file's content, so the next ingest tries again
+    unsettled: bool = False  # the file changed or vanished, so there is nothing to record of it

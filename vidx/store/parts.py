@@ -5,12 +5,14 @@ import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 from typing import TypeAlias
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
+import xxhash
 
 from vidx import database
 from vidx.store.catalog import Part, StoredFile, sync
@@ -21,24 +23,31 @@ Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 @dataclass(frozen=True)
 class Layout:
-    order: str  # rows are merged in this order, so that filters can skip row groups
+    order: str | None  # rows are merged in this order, so that filters can skip row groups
+    key: str | None = None  # many rows with one value of this column get files of their own, which can go whole
     group_rows: int = 65_536
     file_bytes: int = 2**24  # changing a row rewrites its file
     compression: str = "snappy"
 
 
 LAYOUTS = {
-    "videos": Layout("video_id"),
-    "files": Layout("path"),
-    "shots": Layout("video_id, start_frame"),
-    "keyframes": Layout("video_id", group_rows=64, file_bytes=2**28, compression="none"),
-    "features": Layout("version, video_id", group_rows=2048, file_bytes=2**28, compression="zstd"),
-    "labels": Layout("concept, sequence"),
+    "videos": Layout("video_id", file_bytes=2**22),
+    "files": Layout("path_bytes", file_bytes=2**22),
+    "shots": Layout("video_id, start_frame", file_bytes=2**26),
+    "keyframes": Layout(None, group_rows=64, file_bytes=2**28, compression="none"),
+    "features": Layout("version, video_id", "version", group_rows=2048, file_bytes=2**27, compression="zstd"),
+    "labels": Layout("concept, sequence", file_bytes=2**22),
     "concepts": Layout("concept"),
+    "experiments": Layout("experiment, cell, concept"),
     "fusion_weights": Layout("concept, channel"),
-    "scores": Layout("concept, channel, video_id"),
-    "fused_scores": Layout("concept, score DESC"),
+    "scores": Layout("concept, channel, video_id", "concept", file_bytes=2**26),
+    "fused_scores": Layout("concept, score DESC", "concept", file_bytes=2**26),
 }
+_OWN_FILE_BYTES = 2**20  # in memory
+_FEW_VALUES = [
+    *("channel", "collection", "concept", "segmentation", "state", "status", "transition", "version", "video_id"),
+    "words.list.element",
+]
 
 
 @functools.cache
@@ -49,19 +58,23 @@ def schemas() -> dict[str, pa.Schema]:
 
 def write_parts(folder: Path, table: str, batches: Iterable[Rows]) -> list[Part]:
     """Write rows to new files in `folder`, and flush them to the disk."""
-    layout, schema = LAYOUTS[table], schemas()[table]
-    groups = _row_groups((_conform(batch, schema) for batch in batches), layout.group_rows)
-    parts = []
-    for first in groups:
-        path, rows = new_path(folder, table, ".parquet"), 0
-        with path.open("wb") as file, pq.ParquetWriter(file, schema, compression=layout.compression) as writer:
-            for group in chain([first], groups):
-                writer.write_table(group)
-                rows += len(group)
-                if file.tell() >= layout.file_bytes:
+    schema, column = schemas()[table], LAYOUTS[table].key
+    tables = (pa.table(batch).select(schema.names).cast(schema) for batch in batches)
+    apart: list[Part] = []
+
+    def short_runs(column: str) -> Iterator[pa.Table]:
+        for key, run in groupby(_split(tables, column), lambda piece: piece[column][0].as_py()):
+            head, size = [], 0
+            for piece in run:
+                head.append(piece)
+                if (size := size + piece.nbytes) >= _OWN_FILE_BYTES:
+                    apart.extend(_write_files(folder, table, chain(head, run), key))  # noqa: B031 (the rest of it)
                     break
-        parts.append(Part(**seal(path), table=table, rows=rows))
-    return parts
+            else:
+                yield from head
+
+    shared = list(_write_files(folder, table, short_runs(column) if column else tables, None))
+    return apart + shared
 
 
 def new_path(folder: Path, stem: str, suffix: str) -> Path:
@@ -71,26 +84,64 @@ def new_path(folder: Path, stem: str, suffix: str) -> Path:
 def seal(path: Path) -> StoredFile:
     """Flush a finished file, and describe it for the catalog."""
     sync(path)
-    return StoredFile(name=path.name, bytes=path.stat().st_size, checksum=checksum(path))
+    return StoredFile(name=path.name, bytes=path.stat().st_size, checksum=_checksum(path))
 
 
-def checksum(path: Path) -> str:
+def damage(path: Path, file: StoredFile) -> str | None:
+    """How a file differs from what was written, if it does."""
+    try:
+        if (size := path.stat().st_size) != file["bytes"]:
+            return f"has {size} bytes instead of {file['bytes']}"
+        return None if _checksum(path) == file["checksum"] else "has changed since it was written"
+    except FileNotFoundError:
+        return "is missing"
+    except PermissionError:
+        raise
+    except OSError as error:
+        return f"cannot be read ({error.strerror})"
+
+
+def _checksum(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+        return hashlib.file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
-def _conform(rows: Rows, schema: pa.Schema) -> pa.Table:
-    return pa.table(rows).select(schema.names).cast(schema)
+def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str | None) -> Iterator[Part]:
+    layout, schema = LAYOUTS[table], schemas()[table]
+    options = {
+        "compression": layout.compression,
+        "use_dictionary": _FEW_VALUES,
+        # The least and greatest picture or vector would only swell the footer, which every query reads.
+        "write_statistics": [
+            name for name in schema.names if name != "jpeg" and not schema.field(name).type.num_fields
+        ],
+    }
+    groups = _row_groups(tables, layout.group_rows)
+    for first in groups:
+        path, rows = new_path(folder, table, ".parquet"), 0
+        with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
+            for group in chain([first], groups):
+                writer.write_table(group)
+                rows += len(group)
+                if file.tell() >= layout.file_bytes:
+                    break
+        yield Part(**seal(path), table=table, rows=rows, key=key)
+
+
+def _split(tables: Iterable[pa.Table], column: str) -> Iterator[pa.Table]:
+    """The rows in order, cut wherever a column's value changes."""
+    for table in filter(len, tables):
+        ends = pc.run_end_encode(table[column].combine_chunks()).run_ends.to_pylist()
+        yield from (table.slice(start, end - start) for start, end in zip([0, *ends], ends, strict=False))
 
 
 def _row_groups(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    held: list[pa.Table] = []
+    held, count = list[pa.Table](), 0
     for table in tables:
         held.append(table)
-        if sum(map(len, held)) >= size:
-            rows = pa.concat_tables(held)
-            whole = len(rows) - len(rows) % size
+        if (count := count + len(table)) >= size:
+            rows, whole = pa.concat_tables(held), count - count % size
             yield from (rows.slice(start, size) for start in range(0, whole, size))
-            held = [rows.slice(whole)]
-    if any(map(len, held)):
+            held, count = [rows.slice(whole)], count - whole
+    if count:
         yield pa.concat_tables(held)

@@ -1,35 +1,44 @@
-"""The index as one catalog has it. Reading takes no lock and writes nothing."""
+"""The index as one catalog has it. Reading waits for no writer and writes nothing."""
 
+import weakref
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import duckdb
 
 from vidx import bundled, database
 from vidx.database import Connection, file_pattern, literal
 from vidx.errors import VidxError, suggest
-from vidx.store.catalog import Catalog, Part, StoredFile, read_catalog
+from vidx.store.catalog import DATA, Catalog, Part, StoredFile, history_path, read_catalog
+from vidx.store.holds import Hold
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DATA = "data"
 TABLES = (
     *("videos", "files", "shots", "keyframes", "features", "labels"),
-    *("concepts", "fusion_weights", "scores", "fused_scores"),
+    *("concepts", "fusion_weights", "scores", "fused_scores", "experiments"),
 )
 
 
 class Snapshot:
+    """The latest catalog, unless one is given. Its files stay for as long as it or a connection of its own does."""
+
     def __init__(self, folder: Path, catalog: Catalog | None = None) -> None:
         self.folder = folder
-        self.catalog = catalog or read_catalog(folder)
+        self.catalog, self._hold = (catalog, None) if catalog else _hold_latest(folder)
+        self._connection: Connection | None = None
+        self._outdated: set[str] = set()  # tables whose files have changed since the connection's views were made
 
     def path(self, file: StoredFile) -> Path:
         return self.folder / DATA / file["name"]
 
     def parts(self, table: str) -> list[Part]:
         return [part for part in self.catalog["parts"] if part["table"] == table]
+
+    def has(self, parts: Iterable[Part]) -> bool:
+        return {part["name"] for part in parts} <= {part["name"] for part in self.catalog["parts"]}
 
     def count(self, table: str) -> int:
         return sum(part["rows"] for part in self.parts(table))
@@ -38,13 +47,19 @@ class Snapshot:
         """A new connection with every table and macro that users have."""
         connection = self._connect_stored()
         measures = sorted(script.stem for script in (bundled.ROOT / "sql").glob("measures*.sql"))
-        database.load(connection, "labels", "fusion", "ranking", *measures)
+        database.load(connection, "labels", "fusion", "ranking", "similarity", *measures)
         return connection
 
-    @cached_property
+    @property
     def connection(self) -> Connection:
         """vidx's own connection. It leaves out the macros, which take time to load."""
-        return self._connect_stored()
+        if self._connection is None:
+            self._connection = self._connect_stored()
+        else:
+            for table in self._outdated:
+                self._define(self._connection, table)
+        self._outdated.clear()
+        return self._connection
 
     def rows(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
@@ -66,6 +81,7 @@ class Snapshot:
 
     def _connect_stored(self) -> Connection:
         connection = database.connect("schema")
+        weakref.finalize(connection, id, self._hold)  # only to keep the hold alive with the connection
         for table in TABLES:
             self._define(connection, table)
         replaced = ", ".join(str(int(video_id)) for video_id in self.catalog["replaced"])
@@ -77,8 +93,31 @@ class Snapshot:
         return connection
 
     def _define(self, connection: Connection, table: str) -> None:
-        source = self.scan(parts) if (parts := self.parts(table)) else f"layout.{table}"
-        connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS FROM {source}")
+        view, parts = f"CREATE OR REPLACE VIEW stored.{table} AS", self.parts(table)
+        try:
+            connection.execute(f"{view} FROM {self.scan(parts) if parts else f'layout.{table}'}")
+        except duckdb.InterruptException:
+            raise
+        except duckdb.Error as error:  # only the queries that need this table should fail
+            problem = literal(f"The index's {table} cannot be read. Run `vidx check`. {str(error).splitlines()[0]}")
+            connection.execute(
+                f"{view} SELECT t.* FROM (SELECT 1 WHERE error({problem})) LEFT JOIN layout.{table} t ON true"
+            )
+
+
+def _hold_latest(folder: Path) -> tuple[Catalog, Hold | None]:
+    catalog = read_catalog(folder)
+    while True:
+        copy = history_path(folder, catalog["generation"])
+        try:
+            hold = Hold(copy)
+        except OSError:
+            hold = None
+        # Clean-up spares the latest catalog's files. So if this one still is the latest, the hold came in time.
+        latest = read_catalog(folder)
+        if latest["generation"] == catalog["generation"]:
+            return catalog, hold
+        catalog = latest
 
 
 def define_concepts(connection: Connection, concepts: Iterable[str]) -> None:

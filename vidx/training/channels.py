@@ -6,14 +6,14 @@ A new version of a channel is built as a draft, in steps that survive an interru
 import logging
 import uuid
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import pyarrow as pa
 
 from vidx.features.arrays import pack
 from vidx.features.channel import Channel
 from vidx.profiles import parse_profile
-from vidx.progress import progress_bar
+from vidx.store.activity import announce, progress
 from vidx.store.catalog import ChannelState, channel_versions
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Commit, Writer
@@ -32,40 +32,50 @@ _SHOTS_A_COMMIT = 4096
 def update_channels(writer: Writer, workers: Workers, *, relearn: bool = False) -> None:
     """Compute whatever the profile asks for and the index lacks, and retrain the detectors that depend on it."""
     snapshot = writer.read()
-    if not snapshot.count("shots") or (
-        _usable(snapshot, relearn) == snapshot.catalog["channels"] and _is_whole(snapshot)
-    ):
+    unwanted = [state["model"]["name"] for state in snapshot.catalog["channels"].values() if relearn and state["model"]]
+    if snapshot.count("shots") and not _is_built(snapshot, _usable(snapshot, unwanted)):
+        with writer.changing_models():
+            rebuild_channels(writer, workers, lost_models=unwanted)
+
+
+def require_channels(writer: Writer, jobs: int | None) -> None:
+    """A first ingest builds the channels last. Build them now, if it is still running or was interrupted."""
+    if not writer.read().catalog["channels"]:
+        with Workers(jobs) as workers:
+            update_channels(writer, workers)
+
+
+def rebuild_channels(writer: Writer, workers: Workers, *, lost_models: Container[str]) -> None:
+    """`lost_models` names model files to do without. The caller keeps others from changing models."""
+    snapshot = writer.read()
+    states, channels = _usable(snapshot, lost_models), _wanted(snapshot)
+    if not snapshot.count("shots") or _is_built(snapshot, states):
         return
-    with writer.changing_models():
-        snapshot = writer.read()
-        states = _usable(snapshot, relearn)
-        channels = _wanted(snapshot)
-        states |= _learn(writer, snapshot, {name: channels[name] for name in channels if name not in states}, workers)
-        states = {name: states[name] for name in channels}
-        if states == snapshot.catalog["channels"] and _is_whole(snapshot):
-            return
-        with writer.commit() as commit:  # from here on, ingest describes new shots for the drafts too
-            _set_channels(commit, commit.catalog["channels"], states)
-        _describe_missing(writer, states, workers)
-        _swap(writer, states, workers.jobs)
+    states |= _learn(writer, snapshot, {name: channels[name] for name in channels if name not in states}, workers)
+    states = {name: states[name] for name in channels}
+    with writer.commit() as commit:  # from here on, ingest describes new shots for the drafts too
+        _set_channels(commit, commit.catalog["channels"], states)
+    describe_missing(writer, states, workers)
+    retrain(writer, states, workers.jobs, writer.read().catalog["detectors"])
 
 
 def _wanted(snapshot: Snapshot) -> dict[str, Channel]:
     return parse_profile(snapshot.catalog["profile"] or {}).channels
 
 
-def _is_whole(snapshot: Snapshot) -> bool:
-    return not snapshot.catalog["drafts"] and snapshot.catalog["channels"].keys() == _wanted(snapshot).keys()
+def _is_built(snapshot: Snapshot, usable: Mapping[str, ChannelState]) -> bool:
+    catalog = snapshot.catalog
+    return not catalog["drafts"] and usable == catalog["channels"] and usable.keys() == _wanted(snapshot).keys()
 
 
-def _usable(snapshot: Snapshot, relearn: bool) -> dict[str, ChannelState]:
+def _usable(snapshot: Snapshot, lost_models: Container[str]) -> dict[str, ChannelState]:
     """The wanted channels that need no learning, each under a new version if its features must change."""
     states = {}
     for name, channel in _wanted(snapshot).items():
         live, draft = snapshot.catalog["channels"].get(name), snapshot.catalog["drafts"].get(name)
         for state in filter(None, [draft, live]):
             outgrown = not state["frozen"] and snapshot.count("shots") >= _GROWTH * state["learned_from"]
-            unwanted = relearn and state["model"] and live and state["model"] == live["model"]
+            unwanted = state["model"] and state["model"]["name"] in lost_models
             old = channel_of(state)
             if not outgrown and not unwanted and old.settings_for("learn") == channel.settings_for("learn"):
                 same = old.settings_for("encode") == channel.settings_for("encode")
@@ -81,17 +91,18 @@ def _learn(
     learners = {name: channel for name, channel in channels.items() if channel.sample_keyframes}
     jpegs = _sample_keyframes(snapshot, max((channel.sample_keyframes for channel in learners.values()), default=0))
     samples: dict[str, list[object]] = defaultdict(list)
-    with progress_bar("Sampling keyframes", len(jpegs)) as bar:
+    with progress(writer.stage, "Sampling keyframes", len(jpegs)) as advance:
         for row in sample(jpegs, list(learners.values()), workers):
             for name, found in zip(learners, row, strict=True):
                 samples[name].append(found)
-            bar.update()
+            advance(1)
     shots, videos = snapshot.rows("SELECT count(*), count(DISTINCT video_id) FROM stored.shots")[0]
     varied = shots >= _AMPLE_SHOTS or (shots >= _FULL_SHOTS and videos >= _VARIED_VIDEOS)
     states = {}
     for name, channel in channels.items():
         if name in learners:
             log.info("Learning channel %s from %d keyframes.", name, min(len(jpegs), channel.sample_keyframes))
+            announce(writer.stage, "Learning", f"channel {name}")
         model = channel.learn(samples.pop(name, [])[: channel.sample_keyframes])
         states[name] = ChannelState(
             name=name,
@@ -107,16 +118,21 @@ def _learn(
 def _sample_keyframes(snapshot: Snapshot, count: int) -> list[bytes]:
     """Keyframes taken from each video in turn, so that a long one does not fill the sample."""
     query = """
-        SELECT jpeg FROM stored.keyframes JOIN (
-            SELECT shot_id,
-                   (blank, row_number() OVER (PARTITION BY video_id ORDER BY hash(shot_id)), hash(shot_id)) AS turn
-            FROM stored.shots ORDER BY turn LIMIT ?
-        ) USING (shot_id) ORDER BY turn
+        SELECT shot_id FROM stored.shots
+        ORDER BY blank, NOT is_live(video_id), row_number() OVER (PARTITION BY video_id ORDER BY hash(shot_id)),
+                 hash(shot_id)
+        LIMIT ?
     """
-    return [jpeg for (jpeg,) in snapshot.rows(query, count)] if count else []
+    shot_ids = [shot_id for (shot_id,) in snapshot.rows(query, count)] if count else []
+    if not shot_ids:
+        return []
+    found = read_keyframes(snapshot, shot_ids).to_pydict()
+    jpegs = dict(zip(found["shot_id"], found["jpeg"], strict=True))
+    return [jpegs[shot_id] for shot_id in shot_ids]
 
 
-def _describe_missing(writer: Writer, states: Mapping[str, ChannelState], workers: Workers) -> None:
+def describe_missing(writer: Writer, states: Mapping[str, ChannelState], workers: Workers) -> None:
+    """Commit features, step by step, for every shot that lacks them."""
     snapshot, by_version = writer.read(), {state["version"]: state for state in states.values()}
     query = """
         SELECT versions, list(shot_id ORDER BY video_id, start_frame) FROM (
@@ -127,41 +143,44 @@ def _describe_missing(writer: Writer, states: Mapping[str, ChannelState], worker
         ) GROUP BY versions
     """
     missing = snapshot.rows(query, list(by_version))
-    with progress_bar("Describing keyframes", sum(len(shot_ids) for _, shot_ids in missing)) as bar:
+    with progress(writer.stage, "Describing keyframes", sum(len(shot_ids) for _, shot_ids in missing)) as advance:
         for versions, shot_ids in missing:
             describers = describers_of(snapshot, {version: by_version[version] for version in versions})
             for start in range(0, len(shot_ids), _SHOTS_A_COMMIT):
                 shots = read_keyframes(snapshot, shot_ids[start : start + _SHOTS_A_COMMIT])
-                vectors = describe(shots["jpeg"].to_pylist(), describers, workers, bar.update)
+                vectors = describe(shots["jpeg"].to_pylist(), describers, workers, advance)
                 rows = (feature_rows(shots, by_version[version], vectors[version]) for version in versions)
-                parts = [part for table in rows for part in writer.stage_rows("features", [table])]
+                parts = writer.stage_rows("features", rows)
                 with writer.commit() as commit:
                     commit.add(parts)
 
 
 def read_keyframes(snapshot: Snapshot, shot_ids: list[str]) -> pa.Table:
-    # The video numbers let the scan skip the rest of the table.
-    query = """
-        SELECT shot_id, video_id, jpeg FROM stored.keyframes
-        SEMI JOIN (FROM stored.shots SEMI JOIN wanted USING (shot_id)) USING (video_id, shot_id)
-        ORDER BY video_id, shot_id
-    """
     snapshot.connection.register("wanted", pa.table({"shot_id": shot_ids}))
-    return snapshot.table(query)
+    videos = snapshot.rows("SELECT DISTINCT video_id FROM stored.shots SEMI JOIN wanted USING (shot_id)")
+    # Spelt out, the video numbers let the scan skip the rest of the table.
+    listed = ", ".join(str(video_id) for (video_id,) in videos) or "NULL"
+    return snapshot.table(f"""
+        SELECT shot_id, video_id, jpeg FROM stored.keyframes SEMI JOIN wanted USING (shot_id)
+        WHERE video_id IN ({listed}) ORDER BY video_id, shot_id
+    """)
 
 
-def _swap(writer: Writer, states: dict[str, ChannelState], jobs: int) -> None:
-    trained = writer.read().rows("SELECT collection, list(concept ORDER BY concept) FROM concepts GROUP BY collection")
+def retrain(writer: Writer, states: dict[str, ChannelState], jobs: int, concepts: Iterable[str]) -> None:
+    """Make these the index's channels, in one commit with new detectors for these concepts."""
+    query = "SELECT collection, list(concept ORDER BY concept) FROM concepts WHERE list_contains(?, concept) GROUP BY 1"
+    trained = writer.read().rows(query, names) if (names := list(concepts)) else []
     if not trained:
         with writer.commit() as commit:
             _set_channels(commit, states, {})
         return
-    from vidx.training.train import Training
+    from vidx.training.staging import Training
 
-    log.info("Training the concepts again, because their channels have changed.")
+    log.info("Training these concepts again: %s.", ", ".join(names))
+    announce(writer.stage, "Training")
     training = Training(writer, states, jobs)
-    for collection, concepts in trained:
-        training.fit(*training.choose(concepts, collection), collection)
+    for collection, group in trained:
+        training.fit(*training.choose(group, collection), collection)
     with writer.commit() as commit:
         _set_channels(commit, states, {})
         training.commit(commit, dropped=list(training.failures))

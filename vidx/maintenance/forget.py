@@ -1,0 +1,145 @@
+"""Removing videos and concepts. Nothing else in vidx removes either, and no source file is ever touched."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from vidx.errors import FileError, UsageError, VidxError, suggest
+from vidx.ingest.register import Register
+from vidx.paths import canonical
+from vidx.store.parts import schemas
+from vidx.store.snapshot import Snapshot
+from vidx.store.writer import Commit, clear_leftovers, open_writer
+from vidx.text import path_text
+
+REPORT = pa.schema(
+    {"kind": pa.string(), "name": pa.string(), "video_id": pa.int32(), "shots": pa.int64(), "labels": pa.int64()}
+)
+_UNDER = "starts_with(path || $2, rtrim($1, $2) || $2)"
+
+
+@dataclass(frozen=True)
+class Wish:
+    paths: Sequence[Path]  # of files or folders, which need not exist any more
+    videos: Sequence[int]
+    concepts: Sequence[str]
+    missing: bool
+    replaced: bool
+
+
+@dataclass(frozen=True)
+class _Plan:
+    videos: list[int]
+    files: list[tuple[bytes, int | None]]  # that go while their video stays, or that held none
+    concepts: list[str]
+    report: pa.Table
+
+
+def forget(folder: Path, wish: Wish, approve: Callable[[pa.Table], bool] | None) -> pa.Table:
+    if not (wish.paths or wish.videos or wish.concepts or wish.missing or wish.replaced):
+        raise UsageError("Name what to forget: files, folders, --video, --concept, --missing or --replaced.")
+    plan = _plan(Snapshot(folder), wish)
+    if not len(plan.report) or (approve and not approve(plan.report)):
+        return REPORT.empty_table()
+    # A training run must not bring back scores for shots that went while it ran.
+    with open_writer(folder) as writer, writer.changing_models(), writer.commit() as commit:
+        if _plan(commit, wish) != plan:
+            raise VidxError("The index changed meanwhile, so nothing was forgotten. Run the command again.")
+        _carry_out(commit, plan)
+    clear_leftovers(folder)
+    return plan.report
+
+
+def remove_videos(commit: Commit, video_ids: Sequence[int]) -> None:
+    """Drop every row of these videos. Labels belong to content, and are not touched."""
+    for table, schema in schemas().items() if video_ids else ():
+        if "video_id" in schema.names:
+            commit.delete(table, "video_id IN (SELECT unnest(?::INTEGER[]))", list(video_ids))
+    commit.catalog["replaced"] = sorted(set(commit.catalog["replaced"]) - set(video_ids))
+
+
+def _carry_out(commit: Commit, plan: _Plan) -> None:
+    lost = "fingerprint IN (SELECT unnest(?::VARCHAR[]))"
+    if fingerprints := _lost_content(commit, plan.videos):
+        for (concept,) in commit.rows(f"SELECT DISTINCT concept FROM stored.labels WHERE {lost}", fingerprints):
+            commit.catalog["trained_to"][concept] = 0
+        commit.delete("labels", lost, fingerprints)
+    remove_videos(commit, plan.videos)
+    register = Register(commit, [Path(os.fsdecode(raw)) for raw, _ in plan.files])
+    for raw, video_id in plan.files:
+        register.unlink(Path(os.fsdecode(raw)), video_id)
+    register.save(commit)
+    if plan.concepts:
+        from vidx.training.scoring import drop_concepts
+
+        drop_concepts(commit, plan.concepts)
+    for concept in plan.concepts:
+        commit.delete("labels", "concept = ?", concept)
+
+
+def _plan(snapshot: Snapshot, wish: Wish) -> _Plan:
+    snapshot.connection.register("named", _named_files(snapshot, wish.paths))
+    if unknown := set(wish.videos) - {video_id for (video_id,) in snapshot.rows("SELECT video_id FROM videos")}:
+        raise VidxError(f'The index has no video {min(unknown)}. List them with `vidx sql "FROM videos"`.')
+    query = """
+        WITH elsewhere AS (FROM stored.files ANTI JOIN named USING (path_bytes) WHERE state = 'present')
+        SELECT video_id FROM named ANTI JOIN elsewhere USING (video_id)
+        WHERE video_id IS NOT NULL AND (state != 'replaced' OR NOT is_live(video_id))
+        UNION SELECT unnest($1::INTEGER[])
+        UNION SELECT video_id FROM videos ANTI JOIN (FROM files WHERE state = 'present') USING (video_id)
+        WHERE if(replaced, $3, $2)
+        ORDER BY 1
+    """
+    videos = [video_id for (video_id,) in snapshot.rows(query, list(wish.videos), wish.missing, wish.replaced)]
+    query = "SELECT DISTINCT path, path_bytes, video_id FROM named ANTI JOIN unnest(?::INTEGER[]) v(video_id) "
+    files = snapshot.rows(query + "USING (video_id) ORDER BY ALL", videos)
+    concepts = _concepts(snapshot, wish.concepts)
+    query = """
+        SELECT 'video', path, video_id, coalesce(shots, 0), coalesce(labels, 0)
+        FROM videos SEMI JOIN unnest($1::INTEGER[]) AS v(video_id) USING (video_id)
+        LEFT JOIN (SELECT video_id, count(*) AS shots FROM stored.shots GROUP BY 1) USING (video_id)
+        LEFT JOIN (
+            SELECT fingerprint, count(*) AS labels FROM stored.labels
+            SEMI JOIN unnest($2::VARCHAR[]) AS f(fingerprint) USING (fingerprint)
+            WHERE NOT list_contains($3::VARCHAR[], concept) GROUP BY 1
+        ) USING (fingerprint)
+        ORDER BY path, video_id
+    """
+    rows = snapshot.rows(query, videos, _lost_content(snapshot, videos), list(concepts))
+    rows += [("file", path, video_id, 0, 0) for path, _, video_id in files]
+    rows += [("concept", concept, None, 0, labels) for concept, labels in concepts.items()]
+    report = pa.Table.from_pylist([dict(zip(REPORT.names, row, strict=True)) for row in rows], REPORT)
+    return _Plan(videos, [(raw, video_id) for _, raw, video_id in files], list(concepts), report)
+
+
+def _named_files(snapshot: Snapshot, paths: Sequence[Path]) -> pa.Table:
+    tables = [schemas()["files"].empty_table()]
+    for path in paths:
+        name = path_text(path.resolve() if path.is_dir() else canonical(path))
+        tables.append(snapshot.table(f"FROM stored.files WHERE {_UNDER}", name, os.sep))
+        if not len(tables[-1]):
+            raise FileError(name, 'the index has no file at or under this path. List them: vidx sql "FROM files"')
+    return pa.concat_tables(tables)
+
+
+def _lost_content(snapshot: Snapshot, video_ids: Sequence[int]) -> list[str]:
+    """The fingerprints that no video would have without these, and whose labels therefore go."""
+    query = """
+        SELECT fingerprint FROM videos WHERE fingerprint IS NOT NULL
+        GROUP BY 1 HAVING bool_and(video_id IN (SELECT unnest(?::INTEGER[])))
+    """
+    return [fingerprint for (fingerprint,) in snapshot.rows(query, list(video_ids))]
+
+
+def _concepts(snapshot: Snapshot, names: Sequence[str]) -> dict[str, int]:
+    """These concepts as the index spells them, with their numbers of labels."""
+    known = dict.fromkeys(snapshot.catalog["detectors"], 0)
+    known |= dict(snapshot.rows("SELECT concept, count(*) FROM stored.labels GROUP BY 1"))
+    spelling = {concept.lower(): concept for concept in known}
+    for name in names:
+        if name.lower() not in spelling:
+            raise VidxError(f"The index has no concept {name!r}. {suggest(name, known) if known else ''}".strip())
+    return {spelling[name.lower()]: known[spelling[name.lower()]] for name in names}

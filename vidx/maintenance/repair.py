@@ -1,0 +1,138 @@
+"""Deriving again what damage took. Each step finds its own work, so an interrupted repair goes on at the next check."""
+
+import os
+import shutil
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+import pyarrow as pa
+
+from vidx.maintenance.faults import Fault, broken_videos, undescribed_channels, unscored_concepts, unsummarised_concepts
+from vidx.maintenance.forget import remove_videos
+from vidx.maintenance.keyframes import keyframes_again
+from vidx.store.catalog import Part, channel_versions
+from vidx.store.parts import schemas
+from vidx.store.snapshot import Snapshot
+from vidx.store.writer import Commit, Writer
+from vidx.training.channels import describe_missing, rebuild_channels, retrain
+from vidx.training.scoring import Probabilities, drop_concepts, score_stored, stage_scores
+from vidx.training.staging import fitting_threads
+from vidx.workers import Workers
+
+SET_ASIDE = "damaged"  # the folder that keeps what was discarded
+_DERIVED = ("files", "features", "concepts", "fusion_weights", "scores", "fused_scores")
+_DISCARDED = f"Moved to {SET_ASIDE}/. Ingest your folders again for the videos that went with it; their labels stay."
+_LABELS_DISCARDED = f"Moved to {SET_ASIDE}/. The labels in it are lost: import them again."
+_UNPLUGGED = "Connect the drive with its videos and check again, restore it from a backup, or use --discard."
+_WAITS = "It can be rebuilt once the other damage is dealt with."
+
+
+def repair(writer: Writer, faults: Sequence[Fault], *, discard: bool, jobs: int | None) -> dict[str, str]:
+    """Returns a note for each subject that needs one. The caller keeps others from changing models."""
+    subjects = {fault.file["name"]: fault.subject for fault in faults if fault.file}
+    parts = [part for part in writer.read().catalog["parts"] if part["name"] in subjects]
+    originals = [part for part in parts if part["table"] not in _DERIVED]
+    notes: dict[str, str] = {}
+    with Workers(jobs) as workers:
+        if originals and all(part["table"] == "keyframes" for part in originals) and not _holds(parts, "files"):
+            originals = [] if _restore_keyframes(writer, originals, workers) else originals
+        blocking = any(part["table"] != "labels" for part in originals)
+        if blocking and not discard:
+            notes = {subjects[part["name"]]: _UNPLUGGED for part in originals if part["table"] == "keyframes"}
+            return notes | {subjects[part["name"]]: _WAITS for part in parts if part not in originals}
+        with writer.commit() as commit:
+            commit.swap([part for part in parts if part["table"] in _DERIVED], [])
+            if discard:
+                _set_aside(commit, originals)
+                remove_videos(commit, broken_videos(commit))
+            _record_files(commit)
+        for part in originals if discard else ():
+            notes[subjects[part["name"]]] = _LABELS_DISCARDED if part["table"] == "labels" else _DISCARDED
+        if discard or not originals:
+            untrained = _restore_models(writer, set(subjects), workers)
+            advice = f"Run `vidx train` for: {', '.join(untrained)}."
+            notes |= {subjects[part["name"]]: advice for part in parts if untrained and part["table"] == "concepts"}
+        else:  # training needs the labels
+            notes |= {subject: _WAITS for name, subject in subjects.items() if name not in {p["name"] for p in parts}}
+            describe_missing(writer, writer.read().catalog["channels"], workers)
+        _restore_scores(writer, workers.jobs)
+    return notes
+
+
+def _holds(parts: Sequence[Part], table: str) -> bool:
+    return any(part["table"] == table for part in parts)
+
+
+def _restore_keyframes(writer: Writer, damaged: Sequence[Part], workers: Workers) -> bool:
+    snapshot = writer.read()
+    sound = snapshot.catalog | {"parts": [part for part in snapshot.catalog["parts"] if part not in damaged]}
+    rows = keyframes_again(Snapshot(writer.folder, sound), writer.stage, workers)
+    parts = writer.stage_rows("keyframes", rows)
+    if whole := sum(part["rows"] for part in parts) == sum(part["rows"] for part in damaged):
+        with writer.commit() as commit:
+            commit.swap(damaged, parts)
+    return whole
+
+
+def _set_aside(commit: Commit, parts: Sequence[Part]) -> None:
+    for part in parts:
+        (commit.folder / SET_ASIDE).mkdir(exist_ok=True)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(commit.path(part), commit.folder / SET_ASIDE / part["name"])
+    commit.swap(parts, [])
+
+
+def _record_files(commit: Commit) -> None:
+    """Each video knows one of its files. With no size or time on record, the next ingest hashes it again."""
+    rows = [
+        {"path": path, "path_bytes": os.fsencode(path), "video_id": video_id}
+        | {"state": "replaced" if replaced else "present" if os.path.exists(path) else "missing"}  # noqa: PTH110
+        for path, video_id, replaced in commit.rows(
+            "SELECT path, video_id, replaced FROM videos ANTI JOIN files USING (video_id)"
+        )
+    ]
+    commit.append("files", pa.Table.from_pylist(rows, schemas()["files"]))
+
+
+def _restore_models(writer: Writer, damaged: set[str], workers: Workers) -> list[str]:
+    """Features, vocabularies and detectors. Returns the concepts that must be trained by hand."""
+    with writer.commit() as commit:
+        # Without its summary, the collection that a concept was trained on is unknown; a guess might use test labels.
+        summarised = {concept for (concept,) in commit.rows("SELECT concept FROM concepts")}
+        unknown = [concept for concept in commit.catalog["detectors"] if concept not in summarised]
+        drop_concepts(commit, unknown)
+    snapshot = writer.read()
+    states = channel_versions(snapshot.catalog).values()
+    if any(state["model"] and state["model"]["name"] in damaged for state in states):
+        rebuild_channels(writer, workers, lost_models=damaged)
+    elif undescribed_channels(snapshot):
+        describe_missing(writer, snapshot.catalog["channels"], workers)
+    snapshot = writer.read()
+    detectors = snapshot.catalog["detectors"]
+    lost = {concept for concept, files in detectors.items() if any(file["name"] in damaged for file in files.values())}
+    if lost := lost | set(unsummarised_concepts(snapshot)):
+        retrain(writer, snapshot.catalog["channels"], workers.jobs, lost)
+    return unknown
+
+
+def _restore_scores(writer: Writer, jobs: int) -> None:
+    """Apply the stored detectors again, so that the scores are the same as before."""
+    snapshot, groups = writer.read(), defaultdict(list)
+    detectors, channels = snapshot.catalog["detectors"], snapshot.catalog["channels"]
+    for concept in set(unscored_concepts(snapshot)) - set(unsummarised_concepts(snapshot)):
+        groups[tuple(file["name"] for file in detectors[concept].values())].append(concept)
+    for concepts in groups.values():
+        shots = snapshot.table("SELECT shot_id, video_id, blank FROM stored.shots")
+        probabilities: Probabilities = {concept: {} for concept in concepts}
+        with fitting_threads(jobs) as threads:
+            for channel, file in detectors[concepts[0]].items():
+                scored = score_stored(snapshot, channels[channel], snapshot.path(file), shots, threads)
+                for concept in concepts:
+                    probabilities[concept][channel] = scored[concept]
+        parts = stage_scores(writer, shots, probabilities, snapshot.table("FROM fusion_weights"))
+        with writer.commit() as commit:
+            for table in ("scores", "fused_scores"):  # videos ingested meanwhile keep theirs
+                condition = "list_contains(?::VARCHAR[], concept) AND video_id < ?"
+                commit.delete(table, condition, concepts, snapshot.catalog["next_video_id"])
+            commit.add(parts)

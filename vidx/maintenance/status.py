@@ -1,0 +1,121 @@
+"""The state of an index. It reads only the small tables, so a page can ask every second or two."""
+
+import shutil
+from collections.abc import Iterator
+from typing import Any, TypedDict
+
+from vidx.ingest.sources import detected
+from vidx.store.activity import Activity, running
+from vidx.store.catalog import DATA, STAGING, live_files
+from vidx.store.cleaning import disk_bytes
+from vidx.store.snapshot import Snapshot
+
+LISTED = 200  # the most files that are named of each kind
+
+
+class Trouble(TypedDict):
+    path: str
+    video_id: int
+    status: str  # failed, partial or missing
+    problem: str | None
+
+
+class Status(TypedDict):
+    """Plain values, ready for JSON."""
+
+    index: str
+    profile: str | None
+    channels: list[str]
+    collections: dict[str, int]  # videos in each
+    videos: int  # that are searchable, stills included
+    shots: int
+    hours: float
+    labels: int  # as given: one may cover many shots
+    concepts: list[str]  # that are trained
+    disk_bytes: dict[str, int]  # by table, then `models`, and `temporary` for staged and superseded files
+    free_bytes: int
+    failed: int
+    partial: int
+    missing: int  # videos with no file present
+    replaced: int  # videos whose files now hold something else
+    troubles: list[Trouble]  # the first of the failed, partial and missing ones
+    stale: list[str]  # each a sentence that ends with what to do
+    running: list[Activity]
+
+
+_STATES = """
+    SELECT path, video_id, problem, collection, duration_s, segmentation, status AS read, CASE
+        WHEN replaced THEN 'replaced'
+        WHEN video_id IN (SELECT video_id FROM files WHERE state = 'present') THEN status
+        WHEN status != 'failed' THEN 'missing'
+    END AS status
+    FROM videos
+"""
+
+
+def status(snapshot: Snapshot) -> Status:
+    catalog = snapshot.catalog
+    snapshot.connection.execute(f"CREATE OR REPLACE TEMP TABLE states AS {_STATES}")
+    counts: dict[str, int] = dict(snapshot.rows("SELECT status, count(*) FROM states GROUP BY 1"))
+    searchable = snapshot.rows("""
+        SELECT collection, count(*), coalesce(sum(duration_s), 0) FROM states
+        WHERE read != 'failed' AND status != 'replaced' GROUP BY 1 ORDER BY 1
+    """)
+    troubles = snapshot.table(f"""
+        SELECT path, video_id, status, problem FROM states WHERE status IN ('failed', 'partial', 'missing')
+        QUALIFY row_number() OVER (PARTITION BY status ORDER BY path) <= {LISTED} ORDER BY status, path
+    """)
+    return Status(
+        index=str(snapshot.folder),
+        profile=(catalog["profile"] or {}).get("name"),
+        channels=list(catalog["channels"]),
+        collections={name: videos for name, videos, _ in searchable},
+        videos=sum(videos for _, videos, _ in searchable),
+        shots=snapshot.rows("SELECT count(*) FROM shots")[0][0],
+        hours=sum(seconds for _, _, seconds in searchable) / 3600,
+        labels=snapshot.count("labels"),
+        concepts=sorted(catalog["detectors"]),
+        disk_bytes=_disk_use(snapshot),
+        free_bytes=shutil.disk_usage(snapshot.folder).free,
+        failed=counts.get("failed", 0),
+        partial=counts.get("partial", 0),
+        missing=counts.get("missing", 0),
+        replaced=counts.get("replaced", 0),
+        troubles=troubles.to_pylist(),
+        stale=list(_stale(snapshot)),
+        running=running(snapshot.folder),
+    )
+
+
+def _disk_use(snapshot: Snapshot) -> dict[str, int]:
+    use: dict[str, int] = {}
+    for file in live_files(snapshot.catalog).values():
+        kind = str(file.get("table", "models"))
+        use[kind] = use.get(kind, 0) + file["bytes"]
+    total = sum(map(disk_bytes, [snapshot.folder / DATA, *(snapshot.folder / STAGING).glob("*")]))
+    return dict(sorted(use.items(), key=lambda item: -item[1])) | {"temporary": max(0, total - sum(use.values()))}
+
+
+def _stale(snapshot: Snapshot) -> Iterator[str]:
+    catalog, shots = snapshot.catalog, snapshot.count("shots")
+    profile: dict[str, Any] = catalog["profile"] or {"channels": {}}
+    built = {name: state["settings"] for name, state in catalog["channels"].items()}
+    if shots and (catalog["drafts"] or built != profile["channels"]):
+        yield "The channels are not all built. Unless an ingest is running, run it again."
+    if catalog["profile"]:
+        query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'detected %' "
+        ((others,),) = snapshot.rows(query + "AND segmentation != ?", detected(profile["max_shot_s"]))
+        if others:
+            yield f"Videos divided into shots under an earlier max_shot_s: {others}. Ingest their folders again."
+    scored = sum(map(len, catalog["detectors"].values()))
+    if (snapshot.count("scores"), snapshot.count("fused_scores")) != (
+        shots * scored,
+        shots * len(catalog["detectors"]),
+    ):
+        yield "Some shots lack scores. Run `vidx check`."
+    latest: dict[str, int] = dict(snapshot.rows("SELECT concept, max(sequence) FROM stored.labels GROUP BY 1"))
+    for concept in sorted({*latest, *catalog["detectors"]}):
+        if concept not in catalog["detectors"]:
+            yield f"Concept {concept!r} has labels but is not trained. Run `vidx train`."
+        elif latest.get(concept, 0) >= catalog["trained_to"].get(concept, catalog["next_label"]):
+            yield f"The labels of {concept!r} have changed since it was trained. Run `vidx train`."
