@@ -91,7 +91,8 @@ def open_writer(folder: Path) -> Iterator["Writer"]:
             (folder / DATA).mkdir(exist_ok=True)
             stage.mkdir(parents=True)
             (stage / ALIVE).touch()
-            stack.callback(Hold(stage / ALIVE).release)
+            alive = Hold(stage / ALIVE)
+            stack.callback(alive.release)
         yield Writer(folder, stage)
 
 
