@@ -17,7 +17,7 @@ TAKES = {
     "footage/cockatoo.mp4": (6, [(0, 280)]),
     "footage/nasa_13013.mp4": (3, [(0, 142), (184, 240), (240, 390)]),
     "footage/oa4_launch.webm": (2, [(0, 74), (74, 194)]),
-    "footage/wannaworktogether.mp4": (3, [(210, 400), (1000, 1420), (1700, 1880), (2040, 2240), (2520, 2700)]),
+    "footage/wannaworktogether.mp4": (4, [(210, 620), (620, 1000), (1000, 1550), (1700, 2280), (2510, 2715)]),
     "containers/exo_sample.flv": (1, [(0, 30)]),
     "containers/exo_bear-vp9-odd-dimensions.webm": (1, [(0, 30)]),
 }
@@ -46,7 +46,7 @@ def _takes(data, name):
     runs = TAKES[name][1]
     takes = [[] for _ in runs]
     with av.open(data / name) as file:
-        for number, frame in enumerate(file.decode(max(file.streams.video, key=lambda stream: stream.width))):
+        for number, frame in enumerate(file.decode(max(file.streams.video, key=lambda s: s.codec_context.width))):
             for take, (start, end) in zip(takes, runs, strict=True):
                 if start <= number < end:
                     take.append(frame.to_ndarray(width=256, height=176, format="rgb24", interpolation="AREA"))

@@ -59,9 +59,10 @@ def write_video(
     with av.open(f"file:{path}", "w", format=container, container_options=container_options) as file:
         file.metadata.update(tags or {})
         stream = file.add_stream(codec, rate=Fraction(rate))
-        stream.width, stream.height = _frame(first).width, _frame(first).height
-        stream.pix_fmt, stream.codec_context.time_base, stream.codec_context.thread_count = pix_fmt, tick, 1
-        stream.codec_context.options = _QUICK.get(codec, {"qmax": "5"}) | (options or {})
+        encoder = stream.codec_context
+        encoder.width, encoder.height = _frame(first).width, _frame(first).height
+        encoder.pix_fmt, encoder.time_base, encoder.thread_count = pix_fmt, tick, 1
+        encoder.options = _QUICK.get(codec, {"qmax": "5"}) | (options or {})
         if prepare:
             prepare(file, stream)
         for number, pixels in enumerate(chain([first], frames)):

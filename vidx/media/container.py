@@ -137,8 +137,12 @@ class Container:
         if not (streams := [stream for stream in streams if stream.codec_context]):
             raise MediaError(self.path, "uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
         # As the ffmpeg program chooses: the default stream, then the largest.
-        stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), s.width * s.height))
-        if stream.width * stream.height > MAX_VIDEO_PIXELS:
-            size, most = f"{stream.width}x{stream.height}", MAX_VIDEO_PIXELS // 10**6
+        stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), _pixels(s)))
+        if _pixels(stream) > MAX_VIDEO_PIXELS:
+            size, most = f"{stream.codec_context.width}x{stream.codec_context.height}", MAX_VIDEO_PIXELS // 10**6
             raise MediaError(self.path, f"is {size}, past the limit of {most} megapixels a frame. Scale it down.")
         return stream
+
+
+def _pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height

@@ -24,7 +24,7 @@ def choose_keyframe(frames: NDArray[np.void], start: int, end: int) -> int:
         if (usable & wish).any():
             usable &= wish
     # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
-    sharpness = np.minimum(shot["detail"] / (np.quantile(shot["detail"][usable], 0.9) + 1e-3), 1)
+    sharpness = np.minimum(shot["sharpness"] / (np.quantile(shot["sharpness"][usable], 0.9) + 1e-3), 1)
     off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)
     # Among equals, a frame soon after a key frame is quicker to decode.
     effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1)

@@ -38,11 +38,11 @@ class Pyramid:
         """Shaped (24, 32, frames)."""
         self.chroma = chroma.astype(np.float32) / 16
         """Shaped (2, 12, 16, frames)."""
-        self.details: Floats = detail
+        self.details: Floats = detail[:2]
         """The mean step between neighbouring pixels at full and at half size, shaped (2, frames)."""
         planes = (self.luma[None, ..., REACH:-REACH], self.chroma[..., REACH:-REACH])
         self.blank = np.logical_and(*(are_blank(np.moveaxis(each, -1, 0)) for each in planes))
-        self.detail: Floats = detail[0, REACH:-REACH]
+        self.sharpness: Floats = detail[2, REACH:-REACH]
 
     def pair(self, series: NDArray[Number], lag: int) -> tuple[NDArray[Number], NDArray[Number]]:
         """For each frame, the items that lie `lag` apart on either side of its start."""
@@ -80,7 +80,7 @@ def _reduce(thumbnails: Pixels) -> tuple[Shorts, Shorts, Floats]:
     full = thumbnails[:, :HEIGHT].astype(np.int16).transpose(1, 2, 0)
     half = _halve(full)
     chroma = _halve(_halve(thumbnails[:, HEIGHT:].reshape(-1, HEIGHT, WIDTH // 2).astype(np.int16).transpose(1, 2, 0)))
-    detail = np.stack([_mean_step(full), _mean_step(half) / 4])
+    detail = np.stack([_mean_step(full), _mean_step(half) / 4, _sharpness(full)])
     return _halve(half).copy(), chroma.copy().reshape(2, HEIGHT // 8, WIDTH // 8, -1), detail
 
 
@@ -88,6 +88,13 @@ def _mean_step(pictures: Shorts) -> Floats:
     corner = pictures[:-1:2, :-1]
     steps = np.abs(pictures[:-1:2, 1:] - corner) + np.abs(pictures[1::2, :-1] - corner)
     return np.asarray(steps.sum(axis=0, dtype=np.uint16).mean(axis=0) / len(steps), np.float32)
+
+
+def _sharpness(pictures: Shorts) -> Floats:
+    """Blur spreads an edge over several small steps, which lowers their squares but not their sum."""
+    corner = pictures[:-1:4, :-1]
+    across, down = ((each - corner).astype(np.float32) for each in (pictures[:-1:4, 1:], pictures[1::4, :-1]))
+    return np.sqrt(_dot(across, across) + _dot(down, down))
 
 
 def _halve(pictures: NDArray[Number]) -> NDArray[Number]:

@@ -27,7 +27,7 @@ FRAME = np.dtype(
         ("skipped", np.bool_),
         ("damaged", np.bool_),
         ("blank", np.bool_),
-        ("detail", np.float32),
+        ("sharpness", np.float32),
         ("chances", np.float16, len(CLASSES)),
     ]
 )
@@ -132,7 +132,8 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     frames["entry"] = [thumbnail.entry for thumbnail in window]
     frames["skipped"] = [thumbnail.pixels is None for thumbnail in window]
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
-    frames["blank"], frames["detail"], frames["chances"] = pyramid.blank, pyramid.detail, classify(measure(pyramid))
+    frames["blank"], frames["sharpness"] = pyramid.blank, pyramid.sharpness
+    frames["chances"] = classify(measure(pyramid))
     return frames
 
 

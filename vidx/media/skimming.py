@@ -27,11 +27,11 @@ class NeedsCare(Exception):
 
 
 def can_skim(container: Container) -> bool:
-    stream = container.stream
+    codec = container.stream.codec_context
     return (
-        stream.codec_context.name in ("h264", "hevc")
+        codec.name in ("h264", "hevc")
         and container.format in ("flv", "matroska", "mov", "mpegts")
-        and stream.width * stream.height > _SKIM_ABOVE_PIXELS
+        and codec.width * codec.height > _SKIM_ABOVE_PIXELS
     )
 
 

@@ -89,5 +89,5 @@ def _place(change: _Change, frames: NDArray[np.void]) -> Transition:
     inside = frames[change.start : change.end]
     if change.kind != "fade":
         return Transition(change.kind, (change.start + change.end) // 2)
-    empty = np.flatnonzero(inside["blank"] | (inside["detail"] <= inside["detail"].min()))
+    empty = np.flatnonzero(inside["blank"] | (inside["sharpness"] <= inside["sharpness"].min()))
     return Transition("fade", change.start + int(empty[len(empty) // 2]))

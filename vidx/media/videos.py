@@ -94,7 +94,7 @@ def _past_the_end(scanned: Scan, masters: Sequence[MasterShot]) -> str | None:
 
 
 def _stage(progress: Progress | None, start: float, end: float) -> Progress | None:
-    """Reports one stage's progress as a part of the whole, ten times a second, from one thread at a time, never falling."""
+    """Reports one stage's progress as part of the whole: ten times a second, one call at a time, never falling."""
     if progress is None:
         return None
     done, reported_at, lock = 0.0, -math.inf, threading.Lock()
