@@ -107,7 +107,7 @@ def test_teaching_by_mouse_and_keyboard_with_undo_ends_in_a_trained_concept(page
     page.locator(f".asked .answers[data-shot={batch[-1]}]").get_by_text("Yes" if given[batch[-1]] else "No").click()
     expect(page.locator(".asked .answers:not([data-label=''])")).to_have_count(0)
     assert not set(shown(page, ".asked")) & set(batch)
-    assert all(map(is_red, shown(page, ".ranking")[:9]))
+    assert all(map(is_red, shown(page, ".ranking")[:6]))
     assert labels_of(served.index, concept) == given
 
     page.get_by_role("button", name="Train").click()

@@ -13,12 +13,13 @@ from scipy.special import expit
 from vidx.teaching.space import Space
 
 # Chosen on the training half of the VOC pictures, as the variance of a label beside a shot's similarity to itself.
-_LABEL_NOISE, _PRESUMED_NOISE = 0.5, 1.5
+_LABEL_NOISE, _PRESUMED_NOISE = 0.25, 1.5
 _OFFSET = 0.1  # the prior variance of a constant term
 # Log odds for each standard deviation of the score, and the share of positives, until the labels show better.
 _SLOPE, _SLOPE_SPREAD, _BASE, _BASE_SPREAD = 1.3, 0.4, -3.6, 1.0
 _AIM = 0.6  # a likely positive teaches more than a likely negative, since unlabelled shots stand in for those
 _CANDIDATES = 300
+_MOST_OF_A_KIND = 300  # positives, and negatives, that are learned from. Training uses more.
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,13 @@ class Belief:
     precision: np.ndarray  # the inverse of their covariance
 
 
-def learn(space: Space, rows: np.ndarray, labels: np.ndarray, prior: np.ndarray | None = None) -> Belief:
-    """`prior` is each shot's probability from other evidence, such as the concept's name."""
+def learn(space: Space, labelled: np.ndarray, answers: np.ndarray, prior: np.ndarray | None = None) -> Belief:
+    """The labelled shots come latest first. `prior` is each shot's probability from the concept's name."""
     prior = np.zeros(len(space), np.float32) if prior is None else prior
+    used = np.where(answers, answers.cumsum(), (1 - answers).cumsum()) <= _MOST_OF_A_KIND
+    rows, labels = labelled[used], answers[used]
     # As in training, unlabelled shots stand in for negatives, but never from a positive's own take.
-    presumed = ~np.isin(space.background, rows) & ~np.isin(
+    presumed = ~np.isin(space.background, labelled) & ~np.isin(
         space.takes[space.background], space.takes[rows[labels == 1]]
     )
     columns = [*space.columns(rows.tolist()), *(space.to_background[at] for at in np.flatnonzero(presumed))]
@@ -48,8 +51,8 @@ def learn(space: Space, rows: np.ndarray, labels: np.ndarray, prior: np.ndarray 
         scores += coefficient * column
     scores[known] = prior[known] + errors - coefficients / precision.diagonal()
     standard = (scores - scores.mean()) / max(float(scores.std()), 1e-6)
-    slope, base = _calibrate(standard[rows], labels)
-    # In double precision, so that the best shots do not tie at 1.
+    slope, base = _calibrate(standard[labelled], answers)
+    # Extreme odds are drawn in, so that the best shots do not tie at 1.
     probabilities = expit(np.arcsinh((slope * standard.astype(float) + base) / 8) * 8)
     if labels.any() and space.blank[rows[labels == 1]].mean() <= 0.5:
         probabilities[space.blank] = 0
@@ -98,7 +101,11 @@ def most_informative(space: Space, belief: Belief, allowed: np.ndarray, count: i
 
 def best_of_takes(space: Space, values: np.ndarray, allowed: np.ndarray, count: int) -> np.ndarray:
     """The allowed shots with the highest values, one for each take."""
-    rows = np.flatnonzero(allowed)
-    rows = rows[np.argsort(-values[rows], kind="stable")]
-    _, firsts = np.unique(space.takes[rows], return_index=True)
-    return rows[np.sort(firsts)[:count]]
+    rows, looked_at = np.flatnonzero(allowed), count
+    while True:
+        looked_at *= 8  # sorting the best few is nearly always enough
+        best = rows if looked_at >= len(rows) else np.sort(rows[np.argpartition(-values[rows], looked_at)[:looked_at]])
+        best = best[np.argsort(-values[best], kind="stable")]
+        _, firsts = np.unique(space.takes[best], return_index=True)
+        if len(firsts) >= count or len(best) == len(rows):
+            return np.asarray(best[np.sort(firsts)[:count]])

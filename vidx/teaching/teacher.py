@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from duckdb import DuckDBPyRelation
+from threadpoolctl import ThreadpoolController
 
+from vidx import database
 from vidx.errors import UsageError, VidxError
 from vidx.labels.table import concept_name
 from vidx.search.words import text_scores
@@ -27,13 +29,12 @@ from vidx.training.texts import name_as_text, text_channel
 if TYPE_CHECKING:
     from vidx.api import Index
 
-_MOST_OF_A_KIND = 300  # positives, and negatives, that a round learns from: the latest. Training uses more.
 _LEAST_FOR_AP = 5  # of each kind
 _EXAMPLES = 4
 _REREAD_AFTER = 10  # times as long as reading took; so a running ingest costs at most a tenth of the time
 
 _LABELS = """
-    WITH own AS (FROM stored.labels WHERE lower(concept) = lower(?))
+    WITH own AS MATERIALIZED (FROM stored.labels WHERE lower(concept) = lower(?))
     SELECT shot_id, resolved.label FROM resolve_labels('own') AS resolved
     LEFT JOIN (SELECT shot_id, max(sequence) AS latest FROM own GROUP BY 1) USING (shot_id)
     WHERE shot_id IN (SELECT shot_id FROM shots) ORDER BY latest DESC NULLS LAST, hash(shot_id)
@@ -57,7 +58,7 @@ class Teacher:
 
     def __init__(self, index: "Index") -> None:
         self._index, self._folder = index, Path(index.folder)
-        self._lock = threading.Lock()
+        self._lock, self._libraries = threading.Lock(), ThreadpoolController()
         self._space: Space | None = None
         self._contents: tuple[object, object] = None, None
         self._good_until = 0.0
@@ -79,7 +80,7 @@ class Teacher:
         """Rank every shot by the labels so far, and suggest unlabelled ones, other than those to `skip`."""
         snapshot, concept = Snapshot(self._folder), _name(concept)
         given, collection = _labels(snapshot, concept), marking.trained_collection(snapshot, concept)
-        with self._lock:
+        with self._lock, self._libraries.limit(limits=1):  # the matrices are small, and idle BLAS threads spin
             space = self._current(snapshot, given)
             inside = (
                 np.ones(len(space), bool) if collection is None else np.asarray(pc.equal(space.collections, collection))
@@ -92,8 +93,7 @@ class Teacher:
             if not positives and prior is None:
                 varied = self._varied(space, unasked, suggest)
                 return Round(0, negatives, None, _scored(space, varied), {}, collection)
-            used = np.where(labels, labels.cumsum(), (1 - labels).cumsum()) <= _MOST_OF_A_KIND
-            belief = learner.learn(space, rows[used], labels[used], prior)
+            belief = learner.learn(space, rows, labels, prior)
             suggestions = learner.most_informative(space, belief, unasked, suggest)
         chances = belief.probabilities
         estimate = learner.expected_ap(chances[inside]) if min(positives, negatives) >= _LEAST_FOR_AP else None
@@ -149,8 +149,11 @@ class Teacher:
 
     def _current(self, snapshot: Snapshot, needed: Collection[str] = ()) -> Space:
         catalog = snapshot.catalog
-        shots = catalog["next_video_id"], snapshot.count("shots"), catalog["replaced"]
-        contents, space = (catalog["channels"], shots), self._space
+        # New shots can wait. Other features, or the loss of shots, cannot.
+        query = "SELECT count(*) FROM shots WHERE video_id < ?"
+        contents, space = (catalog["channels"], catalog["next_video_id"]), self._space
+        if space is not None and snapshot.rows(query, self._contents[1]) != [(len(space),)]:
+            space = None
         if space is not None and contents != self._contents:
             overdue = catalog["channels"] != self._contents[0] or time.monotonic() > self._good_until
             space = None if overdue or (space.rows(needed) < 0).any() else space
@@ -187,7 +190,8 @@ class Teacher:
 
 
 def _labels(snapshot: Snapshot, concept: str) -> dict[str, int]:
-    return dict(snapshot.connect().execute(_LABELS, [concept]).fetchall())
+    database.load(snapshot.connection, "labels")  # a second connection would take longer than the query
+    return dict(snapshot.rows(_LABELS, concept))
 
 
 def _scored(space: Space, rows: np.ndarray, values: np.ndarray | None = None) -> dict[str, float | None]:

@@ -9,7 +9,8 @@ import { change, go, state } from "./state.js";
 /** The shots that are ticked for export, in the order of ticking. */
 export const picked = new Set();
 
-export function card(shot, { detail, pickable = true } = {}) {
+/** A shot that is `asked` about has its Yes and No in place of a caption, clear of the picture. */
+export function card(shot, { detail, pickable = true, asked = false } = {}) {
   const id = shot.shot_id;
   const { teach, collection } = state();
   const play = () => change({ shot: id });
@@ -40,19 +41,19 @@ export function card(shot, { detail, pickable = true } = {}) {
     { tabindex: 0, "data-shot": id, "aria-label": `${fileName(shot.path)} ${span(shot)}`, onkeydown },
     h(
       "div.frame",
-      {},
+      { title: asked && `${fileName(shot.path)} ${span(shot)}` },
       h("img", { src: keyframeUrl(id), alt: "", decoding: "async", draggable: "false", onclick: play }),
       pickable && tick,
       h("button.similar", { tabindex: -1, title: "More like this (M)", onclick: similar }, "Similar"),
-      teach && answers(id),
+      teach && !asked && answers(id),
     ),
-    h("div.name", { title: shot.path }, fileName(shot.path)),
-    h(
-      "div.facts",
-      {},
-      h("span", { title: detail }, [span(shot), detail].filter(Boolean).join(" · ") || "still"),
-      typeof shot.score === "number" && h("b", { title: "Score" }, shot.score.toFixed(2)),
-    ),
+    asked ? answers(id) : caption(shot, detail),
   );
   return element;
+}
+
+function caption(shot, detail) {
+  const facts = h("span", { title: detail }, [span(shot), detail].filter(Boolean).join(" · ") || "still");
+  const score = typeof shot.score === "number" && h("b", { title: "Score" }, shot.score.toFixed(2));
+  return [h("div.name", { title: shot.path }, fileName(shot.path)), h("div.facts", {}, facts, score)];
 }

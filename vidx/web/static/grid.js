@@ -7,7 +7,7 @@ const CAPTION = 46;
 const SPARE_ROWS = 2;
 
 /** `draw(item, number)` makes a cell. `more()`, if given, is called when the end comes into view. */
-export function grid({ draw, more, signal, cellWidth = 208 }) {
+export function grid({ draw, more, signal, cellWidth = 208, shape = 0.625 }) {
   const element = h("div.grid", { onkeydown });
   const cells = new Map();
   let items = [];
@@ -19,7 +19,7 @@ export function grid({ draw, more, signal, cellWidth = 208 }) {
     if (!element.clientWidth) return;
     columns = Math.max(2, Math.floor((element.clientWidth + GAP) / (cellWidth + GAP)));
     width = (element.clientWidth - GAP * (columns - 1)) / columns;
-    step = Math.round(width * 0.625) + CAPTION + GAP;
+    step = Math.round(width * shape) + CAPTION + GAP;
     element.style.height = `${Math.ceil(items.length / columns) * step}px`;
     for (const [number, cell] of cells) place(cell, number);
     update();

@@ -23,10 +23,14 @@ export function showLesson() {
     h("span.tally", {}, h("b.yes", {}, `${positives} yes`), " ", h("b.no", {}, `${labels.length - positives} no`)),
     ap != null && h("span.estimate", { title: explained }, "Estimated AP ", h("b", {}, ap.toFixed(2))),
     h("span.spring"),
-    view !== "teach" && h("a.button", { href: address({ view: "teach" }) }, "Suggestions"),
-    h("button", { disabled: !marks.history.length, title: "Undo (U)", onclick: undo }, "Undo"),
-    h("button.primary", { disabled: training || !positives, onclick: train }, training ? "Training…" : "Train"),
-    h("button.plain", { "aria-label": "Stop teaching", title: "Stop teaching", onclick: stop }, "✕"),
+    h(
+      "div.row",
+      {},
+      view !== "teach" && h("a.button", { href: address({ view: "teach" }) }, "Suggestions"),
+      h("button", { disabled: !marks.history.length, title: "Undo (U)", onclick: undo }, "Undo"),
+      h("button.primary", { disabled: training || !positives, onclick: train }, training ? "Training…" : "Train"),
+      h("button.plain", { "aria-label": "Stop teaching", title: "Stop teaching", onclick: stop }, "✕"),
+    ),
   );
 }
 

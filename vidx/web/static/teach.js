@@ -46,7 +46,7 @@ function conceptList() {
 }
 
 function rounds(concept, signal) {
-  const asked = grid({ draw: (shot) => card({ ...shot, score: null }, { pickable: false }), signal, cellWidth: 176 });
+  const asked = grid({ draw: (shot) => card(shot, { pickable: false, asked: true }), signal, cellWidth: 176, shape: 0.75 });
   const ranking = grid({ draw: (shot) => card(shot, { pickable: false }), signal, cellWidth: 150 });
   const notice = h("div", {}, waiting("Reading the shots' features. A large index takes a while, the first time."));
   const noRanking = h("p.faint", { hidden: true }, "The ranking appears with the first Yes.");
@@ -120,8 +120,7 @@ function rounds(concept, signal) {
         {},
         h("h2", {}, `Which show “${concept}”?`),
         h("span.spring"),
-        h("button", { onclick: skip }, "Skip"),
-        h("button", { onclick: restAreNo }, "The rest are No"),
+        h("span.row", {}, h("button", { onclick: skip }, "Skip"), h("button", { onclick: restAreNo }, "The rest are No")),
       ),
       notice,
       asked.element,
