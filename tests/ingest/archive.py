@@ -118,7 +118,7 @@ def pool():
 @pytest.fixture
 def warm(pool, monkeypatch):
     """Ingests in this process share one real pool, since starting workers is most of a small ingest's time."""
-    for name in ("vidx.ingest.run.Workers", "vidx.maintenance.repair.Workers"):
+    for name in ("vidx.ingest.run.Workers", "vidx.maintenance.repair.Workers", "vidx.training.channels.Workers"):
         monkeypatch.setattr(name, lambda jobs: nullcontext(pool))
     return pool
 

@@ -1,0 +1,1 @@
+"""The store and the ingest service, at scale and under faults."""

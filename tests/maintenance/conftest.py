@@ -1,0 +1,1 @@
+from tests.ingest.archive import archive, pool, trained, warm  # noqa: F401
