@@ -30,7 +30,7 @@ def choose_scene(sources, random):
     kind = random.random()
     if kind < 0.3:
         return Scene(sources.take(random), [sources.photograph(random) for _ in range(random.random() < 0.25)])
-    if kind < 0.38:
+    if kind < 0.41:
         return Scene([graphic(random)], [graphic(random) for _ in range(random.choice([0, 0, 1, 2]))], drawn=True)
     ground = sources.photograph(random)
     count = random.choice([0, 0, 1, 1, 1, 2, 3])
@@ -70,7 +70,7 @@ def film(scene, count, random, pace):
 
 def _background(scene, count, random, pace):
     pictures, real = scene.pictures, len(scene.pictures) > 1
-    zoom = log_uniform(random, 1, 1.1 if scene.drawn else 2.2)
+    zoom = log_uniform(random, 1, 1.1 if scene.drawn or (real and random.random() < 0.6) else 2.2)
     size = (int(WIDTH * zoom * random.uniform(1, 1.25)), int(HEIGHT * zoom))
     speed = random.choice([0.5, 1, 1, 1, 1, 2, 2, 3]) * random.choice([-1, 1])
     # A short take plays forwards and backwards.
@@ -93,6 +93,13 @@ def _background(scene, count, random, pace):
             scale += random.normal(0, 0.07) * bump(random, count, random.uniform(2, 8))
         if random.random() < 0.05:
             angle += random.normal(0, 0.025) * np.arange(count)
+    elif random.random() < 0.3:
+        # A rostrum camera or an animation: at rest, then one smooth move, which has much in common with a push.
+        move = np.minimum(bump(random, count, log_uniform(random, 4, 60)) * random.choice([1, 3]), 1)
+        if random.random() < 0.65:
+            velocity[:, random.choice([0, 0, 1])] = move * log_uniform(random, 0.7, 9) * random.choice([-1, 1])
+        else:
+            scale += move * log_uniform(random, 0.005, 0.06) * random.choice([-1, 1])
     scale = np.cumsum(scale)
     scale = np.exp(-1.1 * np.tanh((scale - scale.min()) / 1.1))
     centres = random.uniform(CENTRE, np.array(size) - CENTRE + 1e-3) + np.cumsum(velocity * scale[:, None], axis=0)
@@ -100,13 +107,13 @@ def _background(scene, count, random, pace):
 
     frames = np.empty((count, HEIGHT, WIDTH, 3), np.float32)
     for n in range(count):
-        view = _view(scaled[moments[n]], centres[n], scale[n], angle[n], mirror)
+        view = view_of(scaled[moments[n]], centres[n], scale[n], angle[n], mirror)
         smear = np.abs(velocity[n] * shutter).round().astype(int) // 2 * 2 + 1
         frames[n] = cv2.blur(view, smear.tolist()) if smear.max() > 1 else view
     return frames
 
 
-def _view(picture, centre, scale, angle, mirror=1, border=cv2.BORDER_REFLECT):
+def view_of(picture, centre, scale, angle, mirror=1, border=cv2.BORDER_REFLECT):
     turn = scale * np.array([[mirror * np.cos(angle), -np.sin(angle)], [mirror * np.sin(angle), np.cos(angle)]])
     matrix = np.column_stack([turn, centre - turn @ CENTRE])
     return cv2.warpAffine(picture, matrix, SIZE, flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, borderMode=border)
@@ -134,7 +141,7 @@ def _add_actor(frames, picture, random, pace):
     angles = min(pace, 2) * random.uniform(0, 0.25) * wander(random, count, random.uniform(3, 10))
     smear = int(drift * random.uniform(0, 0.5)) * 2 + 1
     for n in np.flatnonzero(np.abs(places[:, 0]) < WIDTH / 2 + 50 * sizes):
-        view = _view(sprite, CENTRE - places[n] / sizes[n], 1 / sizes[n], angles[n], border=cv2.BORDER_CONSTANT)
+        view = view_of(sprite, CENTRE - places[n] / sizes[n], 1 / sizes[n], angles[n], border=cv2.BORDER_CONSTANT)
         view = (cv2.blur(view, (smear, 1)) if smear > 1 else view).astype(np.float32)
         frames[n] = mix(frames[n], cv2.cvtColor(view, cv2.COLOR_RGBA2RGB), view[..., 3] / 255)
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from benchmarks.shots.camera import CENTRE, GRID, SIZE, bump, log_uniform, mix, wander
-from benchmarks.shots.sources import HEIGHT, WIDTH, colour, lettering
+from benchmarks.shots.camera import CENTRE, GRID, SIZE, bump, log_uniform, mix, view_of, wander
+from benchmarks.shots.sources import HEIGHT, WIDTH, colour, graphic, lettering
 
 
 def grade(frames, random, strength):
@@ -19,13 +19,16 @@ def grade(frames, random, strength):
     np.clip(frames, 0, 255, out=frames)
 
 
-def disturb(frames, sources, random, busyness):
+def disturb(frames, sources, random, busyness, drawn):
     """Apply some of the effects below. `busyness` scales the chance of each."""
-    for effect, chance in [(_relight, 0.12), (_flash, 0.1), (_glow, 0.07), (_refocus, 0.05), (caption, 0.14)]:
+    for effect, chance in [(_relight, 0.12), (_flash, 0.1), (_glow, 0.07), (_refocus, 0.05), (caption, 0.2)]:
         if len(frames) > 8 and random.random() < chance * busyness:
             effect(frames, random)
     if len(frames) > 8 and random.random() < 0.04 * busyness:
         _inset(frames, sources, random)
+    if len(frames) > 8 and random.random() < (0.8 if drawn else 0.05 * busyness):
+        for _ in range(random.integers(1, 5)):
+            _animate(frames, sources, random)
     np.clip(frames, 0, 255, out=frames)
 
 
@@ -79,7 +82,7 @@ def _refocus(frames, random):
 def caption(frames, random, lasting=False):
     """Words, perhaps on a band, that pop, fade or slide in and out. A `lasting` one stays throughout."""
     count, title = len(frames), not lasting and random.random() < 0.35
-    height = random.uniform(7, 18) if title else random.uniform(3, 7)
+    height = random.uniform(7, 18) if title else random.uniform(3, 9)
     lines = random.integers(1, 3)
     words, band = lettering(random, lines, height), np.zeros((HEIGHT, WIDTH), np.float32)
     if not title and random.random() < 0.7:
@@ -89,8 +92,8 @@ def caption(frames, random, lasting=False):
     paint = (ground + words[..., None] * ((0 if ground.mean() > 150 else 255) - ground)).astype(np.float32)
     drop = random.uniform(-15, 15) if title else random.uniform(26, 38) * random.choice([1, 1, 1, -1])
     paint, mask = (np.roll(each, int(drop), axis=0) for each in (paint, np.maximum(words, band)))
-    start, end = (-1e9, 1e9) if lasting else np.sort(random.uniform(-0.2 * count, 1.3 * count, 2))
-    ramp, slides = random.choice([0.01, 4, 8, 15]), random.random() < 0.3
+    start, end = (-1e9, 1e9) if lasting else np.sort(random.uniform(-0.1 * count, 1.2 * count, 2))
+    ramp, slides = random.choice([0.01, 0.01, 4, 8, 15]), random.random() < 0.3
     for n, shown in enumerate(np.clip(np.minimum(np.arange(count) - start, end - np.arange(count)) / ramp, 0, 1)):
         if shown:
             share = mask * (GRID[..., 0] < shown * WIDTH) if slides else mask * float(shown)
@@ -104,6 +107,25 @@ def _inset(frames, sources, random):
     for start in np.sort(random.integers(0, len(frames), 2)):
         picture = cv2.resize(sources.photograph(random), (width, height), interpolation=cv2.INTER_AREA)
         frames[start:, top : top + height, left : left + width] = picture
+
+
+def _animate(frames, sources, random):
+    """A panel, a disc or a word that flies, grows or fades into a part of the picture, or out of it."""
+    offsets = np.abs(GRID - CENTRE) / (CENTRE * random.uniform(0.2, 0.62, 2))
+    outlines = [offsets.max(axis=2) < 1, np.hypot(*offsets.transpose(2, 0, 1)) < 1.1, lettering(random, 2, 12)]
+    skins = [sources.photograph(random), graphic(random), colour(random)[None, None]]
+    skin = cv2.resize(skins[random.integers(3)], SIZE, interpolation=cv2.INTER_AREA)
+    sprite = np.dstack([skin, outlines[random.integers(3)]]).astype(np.float32)
+    line = np.clip((np.arange(len(frames)) - random.uniform(-5, len(frames))) / log_uniform(random, 3, 30), 0, 1)
+    rest, away = random.normal(0, (20, 14)), random.normal(0, 90, 2) * random.integers(0, 2, 2)
+    fades = random.random() < 0.3
+    grows, spin = random.random() < 0.4 or not (fades or away.any()), random.choice([0, 0, 2])
+    for n, shown in enumerate((line * line * (3 - 2 * line))[:: random.choice([-1, 1])].tolist()):
+        if shown > 0.01:
+            scale = 1 / shown if grows else 1
+            centre = CENTRE - (rest + away * (1 - shown)) * scale
+            view = view_of(sprite, centre, scale, spin * (1 - shown), border=cv2.BORDER_CONSTANT)
+            frames[n] = mix(frames[n], cv2.cvtColor(view, cv2.COLOR_RGBA2RGB), view[..., 3] * (shown if fades else 1))
 
 
 def frame_in(frames, sources, random):

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from benchmarks.shots.camera import CENTRE, GRID, SIZE, mix
-from benchmarks.shots.sources import HEIGHT, WIDTH, colour
+from benchmarks.shots.sources import HEIGHT, WIDTH, colour, graphic
 
 
 def _ramp(count, random):
@@ -31,6 +31,13 @@ def dissolve(old, new, random):
         old = np.stack([_zoomed(frame, 1 + depth * s**2) for frame, s in zip(old, share.flat, strict=True)])
         new = np.stack([_zoomed(frame, 1 + depth * (1 - s) ** 2) for frame, s in zip(new, share.flat, strict=True)])
     frames = old + (new - old) * share
+    if style > 0.95 and len(old) < 16:  # hidden in a whip pan
+        shifts = (np.cumsum(swell) * random.uniform(-30, 30)).astype(int)
+        moved = (
+            np.roll(a, n, 1) * (1 - s) + np.roll(b, n - shifts[-1], 1) * s
+            for a, b, s, n in zip(old, new, share, shifts, strict=True)
+        )
+        return np.stack([cv2.blur(frame, (int(12 * s) * 2 + 1, 1)) for frame, s in zip(moved, swell.flat, strict=True)])
     if 0.17 < style < 0.29:  # out of focus, or smeared sideways
         reach = random.uniform(4, 24) * np.array([1, random.choice([0, 1])])
         sizes = ((reach * s / 2).astype(int) * 2 + 1 for s in swell.flat)
@@ -47,7 +54,7 @@ def fade(old, new, random):
     hold = int(count * random.choice([0, 0, 0.1, 0.25, 0.4]))
     out = round((count - hold) * random.choice([0, 1, 0.5, 0.5, random.uniform(0.2, 0.8)]))
     depth = np.concatenate([_ramp(out, random), np.ones(hold), _ramp(count - hold - out, random)[::-1]])
-    depth = (depth / depth.max()).astype(np.float32)[:, None, None, None]
+    depth = (depth / depth.max() * random.choice([1, 1, 1, 0.88])).astype(np.float32)[:, None, None, None]
     frames = np.concatenate([old[:out], new[out:]])
     if random.random() < 0.35:  # by exposure, so that highlights or shadows go last
         return np.clip(frames + np.sign(flat - 127.5) * 255 * depth, 0, 255)
@@ -56,14 +63,14 @@ def fade(old, new, random):
 
 def wipe(old, new, random):
     share, style = _ramp(len(old), random), random.random()
-    if style < 0.25:
+    if style < 0.25 and len(old) <= 26:
         return _slide(old, new, share, random)
-    if style < 0.35:
+    if 0.25 < style < 0.33:
         return _grow(old, new, share) if random.random() < 0.5 else _grow(new[::-1], old[::-1], share)[::-1]
     order = _wipe_order(random)
     softness = random.choice([0.01, 0.01, 0.05, 0.2, 0.5])
     border = random.choice([0, 0, 0, 0.03, 0.1, 0.35])
-    paint = np.full((HEIGHT, WIDTH, 3), colour(random), np.float32)
+    paint = cv2.resize(graphic(random), SIZE, interpolation=cv2.INTER_AREA).astype(np.float32)
     frames = np.empty_like(old)
     for n, reached in enumerate(share * np.float32(1 + softness + border)):
         edge = ((reached - order) / softness).astype(np.float32)

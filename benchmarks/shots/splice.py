@@ -22,6 +22,7 @@ from benchmarks.shots.sources import Sources, colour
 from tests.media.clips import write_video
 
 FRAMES = 400
+_LENGTHS = {"dissolve": (2, 80), "fade": (3, 80), "wipe": (5, 50)}
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Style:
 def splice(sources, random):
     """The frames of one video, and its transitions as (kind, first, last)."""
     style = Style(
-        log_uniform(random, 9, 70), log_uniform(random, 0.3, 3), random.uniform(0.1, 0.7), random.uniform(0.3, 2.2)
+        log_uniform(random, 9, 90), log_uniform(random, 0.3, 3), random.uniform(0.1, 0.7), random.uniform(0.3, 2.2)
     )
     frames, transitions = _edit(sources, random, style)
     if random.random() < 0.35:
@@ -56,27 +57,29 @@ def splice(sources, random):
 
 def _edit(sources, random, style):
     pieces, transitions, length = [], [], 0
-    scene, tail, kind, was_flat = None, None, None, True
+    scene, tail, kind, was_flat, burst = None, None, None, True, False
     while length < FRAMES:
         next_kind, overlap = _choose_join(random, style)
         head = 0 if tail is None else len(tail)
         body = int(np.clip(style.shot_frames * random.lognormal(0, 0.7), 2, 150))
-        body = random.integers(1, 6) if random.random() < 0.05 else body
+        # Shots of a few frames come in bursts.
+        if burst := random.random() < (0.6 if burst else 0.04):
+            body, next_kind, overlap = random.choice([1, 2, 2, 3, 3, 4, 5, 6, 7]), "cut", 0
         body = max(body, 6) if head or overlap else body
-        flat = not was_flat and not head and not overlap and random.random() < 0.08
+        flat = not was_flat and not head and not overlap and body > 5 and random.random() < 0.06
         jump = random.integers(12, 50) if body > 16 and not flat and random.random() < 0.1 else 0
         for attempt in range(99):
-            if not scene or attempt or random.random() > 0.17 or body < 6:
+            if not scene or attempt or random.random() > 0.14 or body < 6:
                 scene = choose_scene(sources, random)
             shot = film(scene, head + body + overlap + jump, random, style.pace * log_uniform(random, 0.5, 2))
             effects.grade(shot, random, random.choice([0.05, 0.05, 0.4]))
             if flat:
-                shot[:] = colour(random) * (body > 5) * random.choice([0, 1, 1])
-            if not pieces or _differ(pieces[-1], shot[head:]):
+                shot[:] = colour(random)
+            if not pieces or _differ(pieces[-1], shot[head:], 0.5 if head else 0.3):
                 break
         shot, jump_at = _jump_cut(shot, head + body // 2, jump)
         if not flat:
-            effects.disturb(shot, sources, random, style.busyness)
+            effects.disturb(shot, sources, random, style.busyness, scene.drawn)
         if head:
             shot[:head] = JOINS[kind](tail, shot[:head], random)
         elif pieces and body > 2 and random.random() < 0.08:
@@ -94,8 +97,8 @@ def _edit(sources, random, style):
 def _choose_join(random, style):
     if random.random() > style.gradual_share:
         return "cut", 0
-    kind = str(random.choice(list(JOINS), p=[0.54, 0.28, 0.18]))
-    return kind, int(np.clip(random.lognormal(np.log(14), 0.75), 2 if kind == "dissolve" else 4, 80))
+    kind = str(random.choice(list(JOINS), p=[0.57, 0.27, 0.16]))
+    return kind, int(np.clip(random.lognormal(np.log(14), 0.75), *_LENGTHS[kind]))
 
 
 def _jump_cut(shot, at, frames):
@@ -108,11 +111,11 @@ def _jump_cut(shot, at, frames):
     return shot[: len(shot) - frames], None
 
 
-def _differ(old, new):
+def _differ(old, new, least):
     """Whether a viewer could tell two shots apart: another view of one scene may be nearly the same picture."""
     last, first = (cv2.resize(frame, (32, 24), interpolation=cv2.INTER_AREA) for frame in (old[-1], new[0]))
     step = np.abs((last - last.mean()) - (first - first.mean())).mean()
-    return step > 0.3 * max(last.std(), first.std()) + 1 or not (last.std() or first.std())
+    return step > least * max(last.std(), first.std()) + 1 or not (last.std() or first.std())
 
 
 def _convert_rate(frames, transitions, random):

@@ -16,9 +16,9 @@ from vidx.media.measures import Pyramid, measure
 from vidx.media.network import CLASSES, DILATIONS, WEIGHTS
 from vidx.media.thumbnails import Thumbnails
 
-CHANNELS = 56
+CHANNELS = 64
 BATCH, LENGTH = 16, 256
-STEPS = 6000
+STEPS = 8000
 
 
 class Network(nn.Module):
@@ -84,7 +84,9 @@ def train(videos, steps):
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 4e-3, total_steps=steps, pct_start=0.1)
     for step in range(steps):
         measures, classes = _batch(videos, random)
-        loss = _loss(network(((measures - torch.from_numpy(mean)) / torch.from_numpy(deviation)).mT), classes)
+        with torch.autocast("cpu", torch.bfloat16):
+            logits = network(((measures - torch.from_numpy(mean)) / torch.from_numpy(deviation)).mT)
+        loss = _loss(logits.float(), classes)
         optimiser.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1)

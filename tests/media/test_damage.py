@@ -16,16 +16,16 @@ def shorten(path, share):
     return path
 
 
-@pytest.mark.parametrize("keep", [0, 0.5])
-def test_reading_goes_on_past_damaged_frames(two_shots, tmp_path, keep):
+@pytest.mark.parametrize(("keep", "first"), [(0, 20), (0, 21), (0.5, 20)])
+def test_reading_goes_on_past_damaged_frames(two_shots, tmp_path, keep, first):
     def spoil(number, data):
         kept = int(len(data) * keep)
-        return data[:kept] + np.random.default_rng(number).bytes(len(data) - kept) if 20 <= number <= 23 else data
+        return data[:kept] + np.random.default_rng(number).bytes(len(data) - kept) if first <= number <= 23 else data
 
     path = remux(two_shots, tmp_path / "damaged.mp4", alter=spoil)
     footage = analyse(path)
     assert (footage.shots[-1].start_s, footage.duration_s) == (2, 4)
-    assert not any(0.8 <= shot.keyframe_s < 1.2 for shot in footage.shots)
+    assert not any(0.8 < shot.keyframe_s < 1.2 for shot in footage.shots)
     assert "is damaged in" in footage.problem
     assert "read 4.00 s" in footage.problem
     assert analyse(path, threads=2) == footage

@@ -75,6 +75,14 @@ def measure(pyramid: Pyramid) -> Floats:
     return np.stack(rows, axis=1, dtype=np.float32)
 
 
+def flat_cuts(pyramid: Pyramid) -> NDArray[np.bool_]:
+    """Where one flat colour gives way to another at once. The network goes by texture, and finds none there."""
+    colours = np.vstack([pyramid.luma.mean(axis=(0, 1)), pyramid.chroma.mean(axis=(1, 2))])
+    steps = np.abs(np.diff(colours, prepend=colours[:, :1])).max(axis=0)
+    around = np.max([pyramid.at(steps, REACH + offset) for offset in (-2, -1, 1, 2)], axis=0)
+    return np.asarray(pyramid.blank & np.roll(pyramid.blank, 1) & (pyramid.at(steps) > 12 + 4 * around))
+
+
 def _reduce(thumbnails: Pixels) -> tuple[Shorts, Shorts, Floats]:
     """Sums of 4x4 pixels of luma and of chroma, and the detail that those sums lose."""
     full = thumbnails[:, :HEIGHT].astype(np.int16).transpose(1, 2, 0)

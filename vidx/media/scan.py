@@ -15,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
-from vidx.media.measures import Pyramid, measure
+from vidx.media.measures import Pyramid, flat_cuts, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
 from vidx.media.skimming import NeedsCare, can_skim
 from vidx.media.thumbnails import Shrinker, Thumbnail, Thumbnails
@@ -134,6 +134,7 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
     frames["blank"], frames["sharpness"] = pyramid.blank, pyramid.sharpness
     frames["chances"] = classify(measure(pyramid))
+    frames["chances"][flat_cuts(pyramid)] = [name == "cut" for name in CLASSES]
     return frames
 
 

@@ -111,7 +111,8 @@ class Thumbnails:
             # The packet after an interlaced frame's may hold its second field.
             self._furthest = max(self._furthest, number + frame.interlaced_frame)
             fresh = self.timeline.keys[number] and frame.pict_type == PictureType.I
-            self._spoilt &= not fresh
+            if self._spoilt and fresh and number > self.damaged_packets[-1]:
+                self._spoilt = False
             if frame.is_corrupt:
                 self._note_damage(number)
             if self._skimmer:

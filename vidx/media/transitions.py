@@ -10,8 +10,8 @@ from vidx.media.network import CLASSES
 
 # Chosen on spliced footage, where the F1 is flat around them.
 _CUT = 0.5
-_GRADUAL_PEAK = 0.7
-_GRADUAL_EDGE = 0.4
+_GRADUAL_PEAK = 0.8
+_GRADUAL_EDGE = 0.25
 # A blank pause up to this long is part of the fade beside it. A longer one is a shot.
 _PAUSE_S = 2.0
 
