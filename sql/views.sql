@@ -13,7 +13,10 @@ CREATE VIEW shots AS FROM stored.shots WHERE is_live(video_id);
 CREATE VIEW keyframes AS SELECT shot_id, jpeg FROM stored.keyframes WHERE is_live(video_id);
 
 CREATE VIEW features AS
-SELECT shot_id, channel, coalesce(vector, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]) AS vector
+SELECT
+    shot_id,
+    channel,
+    if(bits IS NULL, vector, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]) AS vector
 FROM stored.features
 WHERE words IS NULL AND is_current(version) AND is_live(video_id);
 

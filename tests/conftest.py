@@ -6,6 +6,7 @@ import pytest
 from click.testing import CliRunner
 from hypothesis import settings
 
+import vidx
 from vidx.cli import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -42,3 +43,23 @@ def cli(tmp_path, monkeypatch):
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def demo_run(tmp_path_factory):
+    """The folder that `vidx demo` makes, and what it prints. Tests must not change the folder."""
+    folder = tmp_path_factory.mktemp("demo") / "vidx-demo"
+    result = CliRunner().invoke(main, ["demo", str(folder)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return folder, result
+
+
+@pytest.fixture(scope="session")
+def demo(demo_run):
+    return demo_run[0]
+
+
+@pytest.fixture
+def demo_index(demo, tmp_path):
+    """A copy of the demo's trained index, where `cli` finds it."""
+    return vidx.open(shutil.copytree(demo / "index", tmp_path / "vidx-index"))

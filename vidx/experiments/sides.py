@@ -73,7 +73,8 @@ class Sides:
             connection.register("cell_scores", fused)
             connection.execute("""
                 CREATE OR REPLACE VIEW fused_scores AS FROM cell_scores;
-                CREATE OR REPLACE VIEW concepts AS SELECT DISTINCT concept, NULL::VARCHAR AS collection FROM cell_scores;
+                CREATE OR REPLACE VIEW concepts AS
+                    SELECT DISTINCT concept, NULL::VARCHAR AS collection FROM cell_scores;
                 CREATE OR REPLACE VIEW labels AS SELECT shot_id, concept, label FROM layout.labels
             """)
             return connection

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from huggingface_hub import hf_hub_download
 
 from vidx.errors import VidxError
 
@@ -16,10 +17,9 @@ _BATCH = {"cpu": 8, "mps": 32, "cuda": 128}
 
 def fetch(name: str, revision: str | None) -> str | None:
     """Make sure that the model is at hand, and return its commit if it has one."""
-    model = _load(name, revision, "cpu", torch.float32)
-    commit: str | None = None if Path(name).is_dir() else model.config._commit_hash
-    _load.cache_clear()
-    return commit
+    _load(name, revision, "cpu", torch.float32)
+    # The hub's cache keeps each commit's files in a folder of that name.
+    return None if Path(name).is_dir() else Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
 
 
 def device() -> str:

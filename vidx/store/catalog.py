@@ -5,7 +5,7 @@ import json
 import os
 import time
 from pathlib import Path
-from typing import Any, TypedDict, cast
+from typing import Any, NotRequired, TypedDict, cast
 
 from vidx.errors import FileError
 
@@ -38,6 +38,7 @@ class ChannelState(TypedDict):
     name: str
     version: str  # of its features: rows of two versions never meet
     settings: dict[str, Any]
+    training: NotRequired[dict[str, Any]]  # the profile's settings that its detectors were trained with
     model: StoredFile | None  # what it learned from keyframes, such as a vocabulary
     learned_from: int  # how many shots the index had then
     frozen: bool

@@ -52,7 +52,7 @@ def rebuild_channels(writer: Writer, workers: Workers, *, lost_models: Container
     if not snapshot.count("shots") or _is_built(snapshot, states):
         return
     states |= _learn(writer, snapshot, {name: channels[name] for name in channels if name not in states}, workers)
-    states = {name: states[name] for name in channels}
+    states = _as_trained(snapshot, {name: states[name] for name in channels})
     with writer.commit() as commit:  # from here on, ingest describes new shots for the drafts too
         _set_channels(commit, commit.catalog["channels"], states)
     describe_missing(writer, states, workers)
@@ -65,7 +65,14 @@ def _wanted(snapshot: Snapshot) -> dict[str, Channel]:
 
 def _is_built(snapshot: Snapshot, usable: Mapping[str, ChannelState]) -> bool:
     catalog = snapshot.catalog
-    return not catalog["drafts"] and usable == catalog["channels"] and usable.keys() == _wanted(snapshot).keys()
+    same = _as_trained(snapshot, usable) == catalog["channels"]
+    return same and not catalog["drafts"] and usable.keys() == _wanted(snapshot).keys()
+
+
+def _as_trained(snapshot: Snapshot, states: Mapping[str, ChannelState]) -> dict[str, ChannelState]:
+    """With the settings that only training reads, so that changing one of those trains again too."""
+    training = parse_profile(snapshot.catalog["profile"] or {}).model_dump(exclude={"name", "max_shot_s", "channels"})
+    return {name: state | {"training": training} for name, state in states.items()}
 
 
 def _usable(snapshot: Snapshot, lost_models: Container[str]) -> dict[str, ChannelState]:

@@ -29,6 +29,8 @@ def feature_rows(shots: pa.Table, state: ChannelState, vectors: Vectors) -> pa.T
         columns["vector"] = pa.ListArray.from_arrays(vectors.indptr, vectors.data)
         columns["words"] = pa.ListArray.from_arrays(vectors.indptr, vectors.indices.astype(np.int32))
     elif vectors.dtype == np.uint8:
+        # Empty rather than NULL: DuckDB's vector functions refuse a file in which any list is NULL.
+        columns["vector"] = pa.ListArray.from_arrays(np.zeros(count + 1, np.int32), np.zeros(0, np.float32))
         columns["bits"] = pa.array(map(np.ndarray.tobytes, vectors), pa.binary())
     else:
         columns["vector"] = pa.ListArray.from_arrays(np.arange(count + 1) * width, vectors.ravel())

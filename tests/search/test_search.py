@@ -1,0 +1,84 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+import vidx
+from tests.media.clips import scene
+from tests.stills import write_profile
+
+
+def test_search_prints_the_columns_of_top_shots(demo_index, cli):
+    rows = json.loads(cli("search", "Boat", "--top", 5, "--format", "json").stdout)
+    assert list(rows[0]) == ["rank", "shot_id", "path", "start_s", "end_s", "score"]
+    assert [tuple(row.values()) for row in rows] == demo_index.sql("FROM top_shots('boat', 5)").fetchall()
+    best = demo_index.sql(
+        "SELECT shot_id FROM fused_scores WHERE concept = 'boat' ORDER BY score DESC LIMIT 5"
+    ).fetchall()
+    assert [(row["rank"], row["shot_id"]) for row in rows] == [(n, shot) for n, (shot,) in enumerate(best, 1)]
+    table = list(csv.DictReader(io.StringIO(cli("search", "boat", "--top", 5, "--format", "csv").stdout)))
+    assert [float(row["score"]) for row in table] == [row["score"] for row in rows]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["search", "bot"], 1, "Did you mean 'boat'?"),
+        (["search", "it's"], 1, "Choose from: boat, city"),
+        (["sql", "FROM top_shots('mountin', 3)"], 1, "Did you mean 'mountain'?"),
+        (["sql", "FROM fuse('boat', ['color'])"], 1, "the channels are [colour, gradients"),
+        (["sql", "SELEC 1"], 1, "syntax error"),
+        (["sql", "DELETE FROM labels"], 1, "read-only"),
+        (["sql", "-f", "screentime"], 1, "Did you mean 'screen_time'?"),
+        (["search"], 2, "Give one of"),
+        (["search", "boat", "--like", "shot1_1"], 2, "Give one of"),
+        (["search", "--like", "shot99_1"], 1, "no shot shot99_1"),
+        (["search", "--like", "none.jpg"], 1, "none.jpg"),
+        (["search", "--text", "a boat"], 1, 'pip install ".[neural]"'),
+        (["search", "boat", "--index", "nowhere"], 1, "there is no index here"),
+        (["search", "boat", "--index", "."], 1, "is not a vidx index"),
+    ],
+)
+def test_bad_input_gets_one_message(demo_index, cli, arguments, status, message):
+    result = cli(*arguments, status=status)
+    assert message in result.stderr
+    assert result.stdout == ""
+
+
+def test_likeness_is_the_mean_cosine(demo_index):
+    vectors = {}
+    for shot, channel, vector in demo_index.sql("FROM features WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
+        vectors.setdefault(channel, {})[shot] = np.array(vector)
+    assert set(vectors["gradients"]["shot1_1"]) == {-1, 1}
+    vectors["words"] = {shot: np.zeros(500) for shot in ("shot1_1", "shot2_2")}
+    for _, word, shot, weight in demo_index.sql("FROM postings WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
+        vectors["words"][shot][word] = np.sqrt(weight)
+    cosines = [a @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in map(dict.values, vectors.values())]
+    found = {row[1]: row[5] for row in demo_index.sql("FROM similar_shots('shot1_1', 99)").fetchall()}
+    assert found["shot2_2"] == pytest.approx(np.mean(cosines), abs=1e-5)
+    assert next(iter(found.items())) == ("shot1_1", pytest.approx(1, abs=1e-5))
+    assert [row[1] for row in demo_index.search(like="shot1_1", top=99).fetchall()] == list(found)
+
+
+def altered(picture):
+    width, height = picture.size
+    captioned = picture.copy()
+    ImageDraw.Draw(captioned).rectangle([0, 0.85 * height, width, height], "navy")
+    return [picture.reduce(2), captioned, picture.crop((width // 5, 0, width, height))]
+
+
+@pytest.mark.parametrize("profile", ["default", "civr07", "lip06"])
+def test_an_altered_picture_finds_its_own_shot(tmp_path, profile):
+    pictures = [Image.fromarray(scene(seed, (320, 240))) for seed in range(6)]
+    for number, picture in enumerate([*pictures, Image.new("RGB", (64, 64), "grey")]):
+        picture.save(tmp_path / f"{number}.png")
+    index = vidx.open(tmp_path / "index")
+    small = f'extends = "{profile}"\n[channels.words]\nwords = 500'
+    index.ingest(tmp_path, profile=write_profile(tmp_path, small), jobs=1)
+    for query in altered(pictures[3]):
+        query.save(file := io.BytesIO(), "JPEG", quality=50)
+        assert index.search(like=file.getvalue()).fetchall()[0][1] == "shot4_1"
+    assert index.search(like=tmp_path / "6.png").fetchall()[0][1] == "shot7_1"
