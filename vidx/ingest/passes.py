@@ -52,13 +52,14 @@ def ingest_files(
     writer: Writer, workers: Workers, files: Mapping[Path, Stamp], listing: Listing, request: Request
 ) -> Iterator[Outcome]:
     """`files` are some or all of the listing's. Each outcome comes once it is committed."""
-    sources = []
-    for item in _plan(writer.read(), files, request):
+    snapshot, sources = writer.read(), []
+    for item in _plan(snapshot, files, request):
         if isinstance(item, Source):
             sources.append(item)
         else:
             yield said(item)
-    stored, added = StoredContent(writer.read()) if sources else None, 0
+    stored, added = StoredContent(snapshot) if sources else None, 0
+    del snapshot  # or its files would stay on the disk for the whole ingest
     while sources:
         reader, again = Reader(stored, workers, writer.stage), list[Source]()
         for batch in _batches(reader.read(sources), workers):

@@ -44,6 +44,8 @@ class StoredContent:
 
 def moved_files(snapshot: Snapshot, listing: Listing) -> list[Path]:
     """The files under the listed paths that seem to have gone, or come back, since they were last seen."""
+    if not snapshot.count("files"):
+        return []
     snapshot.connection.register("listed", _paths_table(listing.files))
     query = """
         SELECT path_bytes FROM stored.files SEMI JOIN listed USING (path_bytes) WHERE state = 'missing'
@@ -66,7 +68,8 @@ class Register:
         self._holding: dict[int, list[Row]] = defaultdict(list)  # files by video
         self._changed_videos: set[int] = set()
         self._changed_paths: set[bytes] = set()
-        self._load(snapshot, paths, fingerprints)
+        if snapshot.count("files"):
+            self._load(snapshot, paths, fingerprints)
         self._stored_videos, self._stored_paths = set(self.videos), set(self._at)
 
     def file(self, path: Path) -> Row | None:

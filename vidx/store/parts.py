@@ -5,7 +5,7 @@ import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, groupby
+from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
@@ -28,6 +28,8 @@ class Layout:
     group_rows: int = 65_536
     file_bytes: int = 2**24  # changing a row rewrites its file
     compression: str = "snappy"
+    best_rows: int | None = None  # a key's first rows get a small row group, which is all that a top-k reads
+    unmixed: bool = False  # no row group holds two keys, however few rows they have
 
 
 LAYOUTS = {
@@ -35,13 +37,14 @@ LAYOUTS = {
     "files": Layout("path_bytes", file_bytes=2**22),
     "shots": Layout("video_id, start_frame", file_bytes=2**26),
     "keyframes": Layout(None, group_rows=64, file_bytes=2**28, compression="none"),
-    "features": Layout("version, video_id", "version", group_rows=2048, file_bytes=2**27, compression="zstd"),
+    # Unmixed, because DuckDB's list arithmetic fails on a vector that was read beside another channel's NULL.
+    "features": Layout("version, video_id", "version", 2048, file_bytes=2**27, compression="zstd", unmixed=True),
     "labels": Layout("concept, sequence", file_bytes=2**22),
     "concepts": Layout("concept"),
     "experiments": Layout("experiment, cell, concept"),
     "fusion_weights": Layout("concept, channel"),
     "scores": Layout("concept, channel, video_id", "concept", file_bytes=2**26),
-    "fused_scores": Layout("concept, score DESC", "concept", file_bytes=2**26),
+    "fused_scores": Layout("concept, score DESC", "concept", file_bytes=2**26, best_rows=4096),
 }
 _OWN_FILE_BYTES = 2**20  # in memory
 _FEW_VALUES = [
@@ -63,12 +66,12 @@ def write_parts(folder: Path, table: str, batches: Iterable[Rows]) -> list[Part]
     apart: list[Part] = []
 
     def short_runs(column: str) -> Iterator[pa.Table]:
-        for key, run in groupby(_split(tables, column), lambda piece: piece[column][0].as_py()):
+        for key, run in _runs(tables, column):
             head, size = [], 0
             for piece in run:
                 head.append(piece)
                 if (size := size + piece.nbytes) >= _OWN_FILE_BYTES:
-                    apart.extend(_write_files(folder, table, chain(head, run), key))  # noqa: B031 (the rest of it)
+                    apart.extend(_write_files(folder, table, chain(head, run), key))
                     break
             else:
                 yield from head
@@ -116,7 +119,11 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
             name for name in schema.names if name != "jpeg" and not schema.field(name).type.num_fields
         ],
     }
-    groups = _row_groups(tables, layout.group_rows)
+    first_rows = layout.best_rows or layout.group_rows
+    # In a shared file, each key begins somewhere.
+    sizes = first_rows, first_rows if key is None else layout.group_rows
+    runs = (run for _, run in _runs(tables, layout.key)) if layout.key and layout.unmixed else [tables]
+    groups = (group for run in runs for group in _row_groups(run, *sizes))
     for first in groups:
         path, rows = new_path(folder, table, ".parquet"), 0
         with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
@@ -128,20 +135,25 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
         yield Part(**seal(path), table=table, rows=rows, key=key)
 
 
-def _split(tables: Iterable[pa.Table], column: str) -> Iterator[pa.Table]:
-    """The rows in order, cut wherever a column's value changes."""
-    for table in filter(len, tables):
-        ends = pc.run_end_encode(table[column].combine_chunks()).run_ends.to_pylist()
-        yield from (table.slice(start, end - start) for start, end in zip([0, *ends], ends, strict=False))
+def _runs(tables: Iterable[pa.Table], column: str) -> Iterator[tuple[str, Iterator[pa.Table]]]:
+    """The rows in order, in runs that have one value of a column."""
+
+    def pieces() -> Iterator[pa.Table]:
+        for table in filter(len, tables):
+            ends = pc.run_end_encode(table[column].combine_chunks()).run_ends.to_pylist()
+            yield from (table.slice(start, end - start) for start, end in pairwise([0, *ends]))
+
+    return groupby(pieces(), lambda piece: piece[column][0].as_py())
 
 
-def _row_groups(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
-    held, count = list[pa.Table](), 0
+def _row_groups(tables: Iterable[pa.Table], first: int, later: int) -> Iterator[pa.Table]:
+    held, count, size = list[pa.Table](), 0, first
     for table in tables:
         held.append(table)
-        if (count := count + len(table)) >= size:
-            rows, whole = pa.concat_tables(held), count - count % size
-            yield from (rows.slice(start, size) for start in range(0, whole, size))
-            held, count = [rows.slice(whole)], count - whole
+        count += len(table)
+        while count >= size:
+            rows = pa.concat_tables(held)
+            yield rows.slice(0, size)
+            held, count, size = [rows.slice(size)], count - size, later
     if count:
         yield pa.concat_tables(held)

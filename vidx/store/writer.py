@@ -1,6 +1,7 @@
 """Changing an index: files are staged without a lock, then a commit moves them in and swaps the catalog."""
 
 import errno
+import gc
 import json
 import logging
 import shutil
@@ -74,6 +75,7 @@ def restore_catalog(folder: Path) -> bool:
 
 def clear_leftovers(folder: Path) -> int:
     """Delete at once all that no running vidx process needs. It works on a full disk. Returns the bytes freed."""
+    gc.collect()  # a snapshot that only a reference cycle keeps would still hold its files
     with _disk_errors(folder), FileLock(folder / _COMMIT_LOCK):
         (folder / DATA).mkdir(exist_ok=True)
         return clear_dead_stages(folder) + clear_unused(folder, read_catalog(folder))
