@@ -10,6 +10,7 @@ from vidx.media.display import to_keyframe
 from vidx.media.pictures import to_jpeg
 from vidx.media.scan import scan
 from vidx.media.shots import takes
+from vidx.media.shrinking import has_closed_groups
 
 LENGTHS = [41, 13, 3, 14, 2, 17, 12]
 CUTS = np.cumsum([0, *LENGTHS[:-1]]).tolist()
@@ -41,6 +42,16 @@ def assert_same_as_in_full(path, cuts):
 @pytest.mark.parametrize("extension", ["mp4", "mkv", "ts"])
 def test_cuts_among_skipped_frames_are_exact(large, tmp_path, extension):
     assert_same_as_in_full(remux(large, tmp_path / f"v.{extension}"), CUTS)
+
+
+def test_closed_groups_are_decoded_side_by_side(tmp_path):
+    path = write_large(tmp_path / "v.mp4", LENGTHS * 2, crf="32", **{"x264-params": X264 + "keyint=26"})
+    assert has_closed_groups(path)
+    assert_same_as_in_full(path, CUTS + [sum(LENGTHS) + cut for cut in CUTS])
+    assert scan(path, threads=3).frames.tobytes() == scan(path).frames.tobytes()
+
+    damaged = remux(path, tmp_path / "damaged.mp4", alter=lambda n, data: b"\xff" * len(data) if n == 130 else data)
+    assert "is damaged" in analyse(damaged, threads=2).problem
 
 
 def test_hevc(tmp_path):

@@ -29,7 +29,7 @@ class Decoder:
         self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
         self._codec.thread_type = "AUTO"
         # Frame threads wait for each other's rows, so it takes spare ones to keep the cores busy.
-        self._codec.thread_count = 1 if threads == 1 else min(3 * threads, _MAX_THREADS)
+        self._codec.thread_count = 1 if threads == 1 else min(2 * threads, _MAX_THREADS)
 
     def decode(self, number: int, packet: "av.Packet[VideoStream]", *, optional: bool = False) -> list[Decoded]:
         """The frames that are now ready. An `optional` packet is passed over if no other frame depends on it."""

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidx.media.pictures import Pixels, are_blank
-from vidx.media.thumbnails import HEIGHT, WIDTH
+from vidx.media.shrinking import HEIGHT, WIDTH
 
 Floats = NDArray[np.floating[Any]]
 Shorts = NDArray[np.int16]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
@@ -17,8 +17,9 @@ from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
 from vidx.media.measures import Pyramid, flat_cuts, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
+from vidx.media.shrinking import Shrinker
 from vidx.media.skimming import NeedsCare, can_skim
-from vidx.media.thumbnails import Shrinker, Thumbnail, Thumbnails
+from vidx.media.thumbnails import Thumbnail, Thumbnails
 
 FRAME = np.dtype(
     [
@@ -70,13 +71,13 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
             again = stack.enter_context(Container(path))
             # Going back gets no further, but shows a watchdog that work goes on.
             packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
-            replay = Replay(packets, Decoder(again, threads=threads, rough=True), revisits=True)
+            replay = Replay(packets, Decoder(again, threads=max(1, threads // 2), rough=True), revisits=True)
         thumbnails = Thumbnails(container, threads=threads, skim=skim, progress=progress)
         # The decoder's threads would stand idle while this one classifies.
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
         blocks: list[NDArray[np.void]] = []
         running = None
-        for window, core in _windows(iter(thumbnails)):
+        for window, core in _windows(stack.enter_context(closing(iter(thumbnails)))):
             if running:
                 blocks.append(running.result())
             if helper:
@@ -85,7 +86,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
                 blocks.append(_describe(window, core, replay))
         if running:
             blocks.append(running.result())
-        if not blocks:
+        if not thumbnails.size:
             raise nothing_decodes(container)
         frames = np.concatenate(blocks)
         times = thumbnails.timeline.times(frames["packet"])

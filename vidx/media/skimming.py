@@ -10,9 +10,10 @@ import statistics
 from collections import deque
 from collections.abc import Iterator
 
-from av.video.frame import VideoFrame
-
 from vidx.media.container import Container
+
+LONGEST_GROUP = 600
+"""No frame is skipped further than this from a key frame: going back for one holds those packets in memory."""
 
 # Up to standard definition, decoding every frame costs too little to be worth avoiding.
 _SKIM_ABOVE_PIXELS = 1024 * 576
@@ -39,7 +40,7 @@ class Skimmer:
     """Says which packets a decoder may skip, and then which it did skip."""
 
     def __init__(self) -> None:
-        self._keys = 0
+        self._keys = self._latest_key = 0
         self._places: dict[int, _Place] = {}
         self._offered: list[tuple[_Place, int]] = []
         self._latest_sent = self._latest_shown = (-1, -math.inf)
@@ -49,7 +50,8 @@ class Skimmer:
 
     def offer(self, number: int, stamp: float, size: int, *, key: bool, needed: bool) -> bool:
         """Note a packet on its way to the decoder. True if the decoder may skip it."""
-        self._keys += key
+        if key:
+            self._keys, self._latest_key = self._keys + 1, number
         self._places[number] = place = (self._keys, stamp)
         if place > self._latest_sent:
             # An anchor comes ahead of the B-frames shown before it, and is large if a cut lies among them.
@@ -60,16 +62,16 @@ class Skimmer:
         # A large B-frame holds something new, which may be a shot of only a frame or two.
         ordinary = len(self._sizes) == _RECENT_PACKETS and size < 3 * statistics.median(self._sizes)
         self._sizes.append(size)
-        if needed or self._cut_likely or not ordinary:
+        if needed or self._cut_likely or not ordinary or not self._keys or number - self._latest_key > LONGEST_GROUP:
             return False
         heapq.heappush(self._offered, (place, number))
         return True
 
-    def skipped_before(self, number: int, frame: VideoFrame) -> Iterator[int]:
+    def skipped_before(self, number: int, *, interlaced: bool) -> Iterator[int]:
         """The skipped packets whose frames belong just before one that the decoder gave."""
         place = self._places.pop(number, None)
         # Fields may come in packets of their own, and then packets cannot be counted as frames.
-        if place is None or math.isnan(place[1]) or place <= self._latest_shown or frame.interlaced_frame:
+        if place is None or math.isnan(place[1]) or place <= self._latest_shown or interlaced:
             raise NeedsCare
         self._latest_shown = place
         return self.skipped(place)
