@@ -10,16 +10,14 @@ import csv
 import gzip
 import math
 import os
-import resource
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
+
+from benchmarks.timing import timed
 
 RUNS = 20
 # The quickest way to use ir_measures: one process that reads the judgments once. Its command takes one run at a time.
@@ -29,12 +27,6 @@ evaluator = ir_measures.pytrec_eval.evaluator([ir_measures.infAP], ir_measures.r
 for run in sys.argv[2:]:
     print(evaluator.calc_aggregate(ir_measures.read_trec_run(run))[ir_measures.infAP])
 """
-
-
-class Timing(NamedTuple):
-    wall_s: float
-    cpu_s: float
-    output: str
 
 
 def write_job(case: Path, folder: Path, copies: int) -> list[str]:
@@ -59,19 +51,12 @@ def write_job(case: Path, folder: Path, copies: int) -> list[str]:
     return [str(folder / name) for name in files]
 
 
-def timed(commands: list[list[str]], environment: dict[str, str]) -> Timing:
-    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    output = "".join(subprocess.check_output(command, env=environment, text=True) for command in commands)
-    wall_s, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return Timing(wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output)
-
-
 def compare(title: str, files: list[str], repeats: int, environment: dict[str, str]) -> float:
     """Print both tools' median times, after checking that they agree. Returns vidx's wall time."""
     ours = [[sys.executable, "-m", "vidx", "eval", *files, "--depth", "1000", "--format", "csv"]]
     theirs = [[sys.executable, "-c", PEER, *files]]
     # They take turns, so that a busy spell slows both. The first turn fills the caches.
-    turns = [(timed(ours, environment), timed(theirs, environment)) for _ in range(repeats + 1)][1:]
+    turns = [(timed(ours, env=environment), timed(theirs, env=environment)) for _ in range(repeats + 1)][1:]
     values = [float(row["value"]) for row in csv.DictReader(turns[0][0].output.splitlines())]
     np.testing.assert_allclose(values, np.array(turns[0][1].output.split(), float), rtol=0, atol=1e-9)
     (our_wall, our_cpu), (their_wall, their_cpu) = (
@@ -97,7 +82,9 @@ def main() -> None:
         environment["PYTHONPYCACHEPREFIX"] = str(Path(scratch, "bytecode"))
         qrels, *runs = files = write_job(case, Path(scratch, "real"), 1)
         real_s = compare(f"{RUNS} runs of 20,000 lines", files, arguments.repeats, environment)
-        one_by_one = timed([[sys.executable, "-m", "ir_measures", qrels, run, "infAP"] for run in runs], environment)
+        one_by_one = timed(
+            [[sys.executable, "-m", "ir_measures", qrels, run, "infAP"] for run in runs], env=environment
+        )
         print(f"  the ir_measures command, once a run: {one_by_one.wall_s:.2f} s; {one_by_one.wall_s / real_s:.1f}×")
         files = write_job(case, Path(scratch, "tenfold"), 10)
         tenfold_s = compare(f"{RUNS} runs of 200,000 lines", files, min(arguments.repeats, 3), environment)

@@ -67,14 +67,14 @@ def test_changing_a_setting_redoes_only_what_depends_on_it(tmp_path):
         path.unlink()
     text = SMALL
     for change, expected in [
-        (lambda: text, set()),
-        (lambda: text + "kernel = 'laplacian'\n", {"scores"}),
-        (lambda: "fusion = 'learned'\n" + text, {"scores"}),
-        (lambda: text + "weighting = 'tf'\n", {"scores", "words"}),
-        (lambda: text + "descriptor = 'rootsift'\n", {"scores", "words", "model"}),
-        (lambda: text + "[channels.texture]\nwavelet = 'db4'\n", {"scores", "texture"}),
+        (lambda old: old, set()),
+        (lambda old: old + "kernel = 'laplacian'\n", {"scores"}),
+        (lambda old: "fusion = 'learned'\n" + old, {"scores"}),
+        (lambda old: old + "weighting = 'tf'\n", {"scores", "words"}),
+        (lambda old: old + "descriptor = 'rootsift'\n", {"scores", "words", "model"}),
+        (lambda old: old + "[channels.texture]\nwavelet = 'db4'\n", {"scores", "texture"}),
     ]:
-        before, text = state(index), change()
+        before, text = state(index), change(text)
         index.ingest(profile=write_profile(tmp_path, text), jobs=1)
         assert {key for key, value in state(index).items() if value != before[key]} == expected, text
 

@@ -38,7 +38,7 @@ def scored_index(folder: Path, shots: int, *, grown: bool) -> None:
     with open_writer(folder) as writer:
         for count in _batches(shots):
             with writer.commit() as commit:
-                rows = _add_videos(commit, count)
+                rows = add_videos(commit, count)
                 commit.add(writer.stage_rows("fused_scores", fused(rows) if grown else []))
         with writer.commit() as commit:
             commit.catalog["detectors"] = {concept: {} for concept in CONCEPTS}
@@ -61,7 +61,7 @@ def described_index(folder: Path, shots: int, profile: Path | str) -> None:
             with writer.commit() as commit:
                 for state in commit.catalog["channels"].values():
                     state["frozen"] = True  # as it would be by this size
-                rows = _add_videos(commit, count)
+                rows = add_videos(commit, count)
                 commit.append("keyframes", rows.append_column("jpeg", pa.repeat(thumbnail, len(rows))))
                 for name, state in states.items():
                     commit.append("features", feature_rows(rows, state, _like(real[name], len(rows), random)))
@@ -85,7 +85,7 @@ def _like(real, count: int, random: np.random.Generator):
     return vectors
 
 
-def _add_videos(commit: Commit, shots: int) -> pa.Table:
+def add_videos(commit: Commit, shots: int) -> pa.Table:
     first, count = commit.catalog["next_video_id"], -(-shots // SHOTS_A_VIDEO)
     commit.catalog["next_video_id"] += count
     common = {"collection": "default", "status": "ok", "replaced": False, "state": "present"}

@@ -25,7 +25,8 @@ def read(tmp_path, text):
         "sep=;\n" + CLEAN.replace(",", ";"),
         "Harbour labels, 2019\n\n" + CLEAN.replace(",", "\t") + "\n\n",
         CLEAN.replace("\n", "\r").replace(",", " , "),
-        'Notes,"Concept",File,Start (s),End (s),Label,\n"two\nlines",boat,day 1/a.mp4,0:01:23,90.5s,TRUE,\n,sea,b.mp4,0,2,FALSE\n',
+        'Notes,"Concept",File,Start (s),End (s),Label,\n'
+        '"two\nlines",boat,day 1/a.mp4,0:01:23,90.5s,TRUE,\n,sea,b.mp4,0,2,FALSE\n',
         CLEAN.replace(",1\n", ",1.0\n").replace(",0\n", ",-1\n"),
         CLEAN.replace(",1\n", ",\n"),
         CLEAN.replace("b.mp4", "# the rest\npath,start_s,end_s,concept,label\nb.mp4"),

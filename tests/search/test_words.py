@@ -12,7 +12,6 @@ from tests.stills import draw_stills, write_labels, write_profile
 from vidx.profiles import load_profile
 from vidx.store.snapshot import Snapshot
 
-pytestmark = pytest.mark.xdist_group("neural")
 PROFILE = "fusion = 'learned'\n[channels.colour]\n[channels.embedding]\nweight = 12\n"
 
 

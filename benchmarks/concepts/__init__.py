@@ -1,0 +1,1 @@
+"""Concept detection: accuracy and speed."""
