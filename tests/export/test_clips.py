@@ -24,6 +24,7 @@ VARIANTS = {
     "program.mpg": ([], ["-c:v", "mpeg1video", "-q:v", 2, "-bf", 2, "-ar", 32000]),
     "packed.avi": ([], ["-c:v", "mpeg4", "-q:v", 2, "-bf", 2, "-c:a", "pcm_s16le"]),
     "h264.avi": ([], ["-c:v", "libx264", "-preset", "veryfast", "-c:a", "pcm_s16le"]),
+    "ten-tracks.mkv": ([], ["-c:v", "copy", "-af", "pan=10C|c0=c0|c1=c0", "-c:a", "pcm_s16le"]),
     "flash.flv": ([], ["-c:v", "flv", "-q:v", 2, "-c:a", "copy"]),
     "vp8.webm": ([], ["-c:v", "libvpx", "-deadline", "realtime", "-b:v", "300k", "-c:a", "libopus"]),
 }

@@ -191,7 +191,7 @@ def test_visual_words_compare_as_training_compares_them(original, tmp_path):
         words[space.rows([shot])[0], word] = weight
     chi2 = ((words[:, None] - words) ** 2 / np.maximum(words[:, None] + words, 1e-12)).sum(axis=2)
     kernel = np.exp(-chi2 / chi2.mean())
-    expected = (kernel - kernel.mean()) / (1 - kernel.mean())
+    expected = kernel / (1 - kernel.mean())
     assert np.array(space.columns(range(len(space)))) == pytest.approx(expected, abs=1e-3)
 
 
@@ -203,6 +203,13 @@ def test_a_prior_ranks_before_any_label_and_labels_overrule_it(original, tints):
     rows = np.concatenate([np.flatnonzero(tint == name)[:5] for name in ("green", "blue")])
     chances = learner.learn(space, rows, (tint[rows] == "green").astype(int), prior).probabilities
     assert set(tint[np.argsort(-chances)[:10]]) == {"green"}
+
+
+@pytest.mark.parametrize("count", [6, 10, 24, 33])
+def test_the_fit_is_well_posed_for_any_few_labels(original, count):
+    space, random = Space(Snapshot(original.folder)), np.random.default_rng(count)
+    belief = learner.learn(space, random.permutation(len(space))[:count], np.arange(count) % 2)
+    assert np.linalg.eigvalsh(belief.precision).min() > 0
 
 
 def test_expected_ap_of_certain_and_of_even_chances():

@@ -111,7 +111,7 @@ def test_teaching_by_mouse_and_keyboard_with_undo_ends_in_a_trained_concept(page
     assert labels_of(served.index, concept) == given
 
     page.get_by_role("button", name="Train").click()
-    expect(page.locator("h2")).to_have_text(concept)
+    expect(page.locator("h2").first).to_have_text(concept)
     assert shown(page)[:12] == served.index.search(concept, top=12).to_arrow_table()["shot_id"].to_pylist()
     assert all(map(is_red, shown(page)[:12]))
 

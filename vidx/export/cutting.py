@@ -17,6 +17,7 @@ from vidx.media.footage import MediaError
 
 _LEADS_S = (1.0, 15.0)  # in MPEG streams a seek lands near its target, and pictures resume at the next key frame
 _NUDGE_S = 0.0005  # less than any frame, more than any rounding of its time
+_AAC_CHANNELS = 8
 _PREVIEW_PIXELS = 960  # along the longer side
 _INPUT, _OUTPUT = "INPUT", "OUTPUT"  # stand-ins: ffmpeg-python fails on names that are not UTF-8
 _ENCODING = {
@@ -81,7 +82,7 @@ def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
     seek = {"ss": f"{start - lead_s:.6f}", "seek_timestamp": 1, "noaccurate_seek": None}
     file = ffmpeg.input(_INPUT, copyts=None, **(seek if shot.start_s > lead_s else {}))
     picture = file[str(source.stream)].filter("trim", start=f"{start - _NUDGE_S:.6f}", end=f"{end - _NUDGE_S:.6f}")
-    return picture, _sound(file, start, end) if source.has_sound else None
+    return picture, _sound(file, source, start, end)
 
 
 def _by_count(source: Source, shot: SourceShot) -> _Streams:
@@ -89,12 +90,16 @@ def _by_count(source: Source, shot: SourceShot) -> _Streams:
     file = ffmpeg.input(_INPUT, **{"reinit_filter:v": 0})
     picture = file[str(source.stream)].filter("trim", start_frame=shot.start_frame, end_frame=shot.end_frame)
     lead = source.first_picture_s - source.start_s
-    return picture, _sound(file, lead + shot.start_s, lead + shot.end_s) if source.has_sound else None
+    return picture, _sound(file, source, lead + shot.start_s, lead + shot.end_s)
 
 
-def _sound(file: Any, start: float, end: float) -> Any:
+def _sound(file: Any, source: Source, start: float, end: float) -> Any:
     """Sound that starts late, ends early or has gaps is filled with silence, so that it keeps its place."""
+    if not source.sound_channels:
+        return None
     sound = file["a:0"].filter("atrim", start=f"{start:.6f}", end=f"{end:.6f}")
+    if source.sound_channels > _AAC_CHANNELS:  # a field recorder's tracks, of which the first two are the mix
+        sound = sound.filter("channelmap", map="0|1", channel_layout="stereo")
     sound = sound.filter("asetpts", f"PTS-({start:.6f})/TB")
     sound = sound.filter("aresample", min_hard_comp=0.01, first_pts=0, **{"async": 1})
     return sound.filter("apad", whole_dur=f"{end - start:.6f}")

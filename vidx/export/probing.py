@@ -24,7 +24,7 @@ _HIGH_RANGE: dict[int, str] = {ColorTrc.SMPTE2084: "smpte2084", ColorTrc.ARIB_ST
 class Source:
     path: Path
     stream: int
-    has_sound: bool
+    sound_channels: int  # in the first track; 0 if there is none that can be decoded
     first_picture_s: float  # on the file's own clock
     start_s: float  # of the file, which its sound may set
     stamped: bool  # its timestamps say when each picture is shown
@@ -63,7 +63,7 @@ def probe(shot: SourceShot) -> Source:
         return Source(
             path=path,
             stream=container.stream.index,
-            has_sound=bool(sounds),
+            sound_channels=file.streams.audio[0].codec_context.layout.nb_channels if any(sounds[:1]) else 0,
             first_picture_s=first_s if stamped else start_s,
             start_s=start_s,
             stamped=stamped,

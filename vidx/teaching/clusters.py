@@ -20,9 +20,10 @@ class Clusters:
 
 def cluster(space: Space) -> Clusters:
     """k-means on the kernel's principal components, which are estimated from the background sample."""
-    similar = space.to_background - space.to_background.mean(axis=1, keepdims=True)
+    similar = space.to_background - space.to_background[:, space.background].mean(axis=1, keepdims=True)
+    similar -= similar.mean(axis=0)
     sample = space.shuffled[: min(_SAMPLE, max(1, np.sum(~space.blank)))]
-    variances, axes = np.linalg.eigh(space.to_background[:, space.background])
+    variances, axes = np.linalg.eigh(similar[:, space.background])
     points = similar.T @ (axes[:, -_AXES:] / np.sqrt(np.maximum(variances[-_AXES:], 1e-3)))
     points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-9)
     distinct = len(np.unique(points[sample].round(3), axis=0))

@@ -14,6 +14,7 @@ from vidx.teaching.space import Space
 
 # Chosen on the training half of the VOC pictures, as the variance of a label beside a shot's similarity to itself.
 _LABEL_NOISE, _PRESUMED_NOISE = 0.25, 1.5
+_SMALL_INDEX = 750  # shots; below this the stand-ins include most of what is sought, and so count for less
 _OFFSET = 0.1  # the prior variance of a constant term
 # Log odds for each standard deviation of the score, and the share of positives, until the labels show better.
 _SLOPE, _SLOPE_SPREAD, _BASE, _BASE_SPREAD = 1.3, 0.4, -3.6, 1.0
@@ -42,7 +43,8 @@ def learn(space: Space, labelled: np.ndarray, answers: np.ndarray, prior: np.nda
     )
     columns = [*space.columns(rows.tolist()), *(space.to_background[at] for at in np.flatnonzero(presumed))]
     known = np.concatenate([rows, space.background[presumed]])
-    noise = np.where(np.arange(len(known)) < len(rows), _LABEL_NOISE, _PRESUMED_NOISE)
+    presumed_noise = _PRESUMED_NOISE * max(1, _SMALL_INDEX / len(space))
+    noise = np.where(np.arange(len(known)) < len(rows), _LABEL_NOISE, presumed_noise)
     precision = np.linalg.inv(np.array([column[known] for column in columns]) + _OFFSET + np.diag(noise))
     errors = np.concatenate([labels - prior[rows], np.zeros(presumed.sum())])
     coefficients = precision @ errors

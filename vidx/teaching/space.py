@@ -40,16 +40,15 @@ class _Channel:
     places: np.ndarray  # each shot's row of `vectors`
     metric: Metric
     rho: float
-    mean: float  # of the kernel between two shots
     scale: float
 
     def similarity(self, x: Vectors, y: Vectors) -> np.ndarray:
         values = kernel_values(self.metric.kernel, self.metric.compare(x, y), self.rho)
-        return np.asarray((values - self.mean) * self.scale)
+        return np.asarray(values * self.scale)
 
 
 class Space:
-    """Shots are numbered from 0. Similarity averages 0, and is about 1 for a shot and itself."""
+    """Shots are numbered from 0. A shot is more similar to itself than to others by about 1."""
 
     def __init__(self, snapshot: Snapshot) -> None:
         shots, states = snapshot.table(_SHOTS), snapshot.catalog["channels"].values()
@@ -125,7 +124,7 @@ class Space:
         rho = channel.rho / mean_distance(channel.kernel, compared)
         gram = kernel_values(channel.kernel, compared, rho)
         spread = max(float(gram.diagonal().mean() - gram.mean()), 1e-3)
-        return _Channel(vectors, places, metric, rho, float(gram.mean()), float(share / spread))
+        return _Channel(vectors, places, metric, rho, float(share / spread))
 
 
 def _mapped(batches: Iterable[Vectors]) -> Vectors:

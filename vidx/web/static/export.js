@@ -18,7 +18,8 @@ const KINDS = [
 
 /** A button that exports the ticked shots, if there are any, and otherwise what `describe()` returns. */
 export function exportButton(describe, signal) {
-  const chosen = () => (picked.size ? { source: { shots: [...picked] }, name: "selected", total: picked.size } : describe());
+  const chosen = () =>
+    picked.size ? { source: { shots: [...picked] }, name: "selected", total: picked.size } : describe();
   const button = h("button", { onclick: () => openExport(chosen()) }, "Export");
   const relabel = () => fill(button, picked.size ? `Export ${picked.size} selected` : "Export");
   addEventListener("picked", relabel, { signal });
@@ -30,7 +31,13 @@ export function openExport({ source, name, total, hasShots = true }) {
   const outcome = h("div");
   const kinds = KINDS.slice(hasShots ? 0 : -3);
   const option = ([value, title, about], number) =>
-    h("label", {}, h("input", { type: "radio", name: "kind", value, checked: !number }), title, h("span.faint", {}, about));
+    h(
+      "label",
+      {},
+      h("input", { type: "radio", name: "kind", value, checked: !number }),
+      title,
+      h("span.faint", {}, about),
+    );
   const submit = async ({ kind, top }) => {
     start.disabled = true;
     fill(outcome, waiting(kind === "clips" ? "Cutting clips…" : "Writing…"));

@@ -38,7 +38,11 @@ async function render() {
   if (signal.aborted) return;
   const view = VIEWS.has(rest.view) ? rest.view : "search";
   const tab = ([name, [title]]) =>
-    h("a", { href: address({ view: name === "search" ? null : name }), "aria-current": name === view && "page" }, title);
+    h(
+      "a",
+      { href: address({ view: name === "search" ? null : name }), "aria-current": name === view && "page" },
+      title,
+    );
   fill(document.querySelector("nav"), [...VIEWS].map(tab));
   document.title = `${rest.concept ?? rest.text ?? VIEWS.get(view)[0]} · vidx`;
   picked.clear();
@@ -48,11 +52,12 @@ async function render() {
 }
 
 async function committed() {
-  const wasEmpty = !index.shots;
+  // Early in a first ingest there are no shots, and then for a while no features to group them by.
+  const unready = !index.shots || main.querySelector(".clusters .problem");
   await refresh();
   document.body.dataset.run = index.run;
   fill(document.getElementById("size"), `${count(index.shots, "shot")} in ${count(index.videos, "file")}`);
-  if (wasEmpty) await render();
+  if (unready) await render();
   return index.generation;
 }
 

@@ -53,7 +53,11 @@ export function settled() {
 /** The Yes and No buttons of a shot. */
 export function answers(id) {
   const button = (label, text) =>
-    h("button", { value: label, tabindex: -1, title: `${text} (${text[0]})`, onclick: () => mark({ [id]: label }) }, text);
+    h(
+      "button",
+      { value: label, tabindex: -1, title: `${text} (${text[0]})`, onclick: () => mark({ [id]: label }) },
+      text,
+    );
   return paintOne(h("div.answers", { "data-shot": id }, button(1, "Yes"), button(0, "No")));
 }
 

@@ -15,7 +15,11 @@ export function emptyIndex() {
     h("h1", {}, "This index is empty"),
     h("p", {}, "Add a folder of videos or pictures. They appear here while they are being read."),
     h("pre", {}, `vidx ingest FOLDER${index.name === "vidx-index" ? "" : " --index INDEX"}`),
-    h("p.faint", {}, prose("No footage at hand? `vidx demo` renders some, and `vidx serve --index vidx-demo/index` shows it.")),
+    h(
+      "p.faint",
+      {},
+      prose("No footage at hand? `vidx demo` renders some, and `vidx serve --index vidx-demo/index` shows it."),
+    ),
   );
 }
 
@@ -25,7 +29,11 @@ export function overview() {
     h(
       "a.cluster",
       { href: address({ cluster }) },
-      h("div.mosaic", {}, examples.map((id) => h("img", { src: keyframeUrl(id), alt: "", loading: "lazy" }))),
+      h(
+        "div.mosaic",
+        {},
+        examples.map((id) => h("img", { src: keyframeUrl(id), alt: "", loading: "lazy" })),
+      ),
       h("span", {}, count(shots, "shot")),
     );
   get("clusters").then(

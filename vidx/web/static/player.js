@@ -39,7 +39,12 @@ function describe(details, strip) {
     h("a.chip", { href: address({ concept }) }, concept, h("span.faint", {}, score.toFixed(2)));
   fill(
     details,
-    h("div.title", {}, h("b", { title: path }, fileName(path)), h("span.faint", {}, `${span(shot) || "still"} · ${id}`)),
+    h(
+      "div.title",
+      {},
+      h("b", { title: path }, fileName(path)),
+      h("span.faint", {}, `${span(shot) || "still"} · ${id}`),
+    ),
     likely.map(chip),
     h("span.spring"),
     state().teach && answers(id),

@@ -39,7 +39,9 @@ function searchBar(now) {
   const submit = ({ words }) => {
     const typed = words.trim();
     if (!typed) return start({});
-    start(conceptNamed(typed) || !index.text_search ? { concept: conceptNamed(typed)?.name ?? typed } : { text: typed });
+    start(
+      conceptNamed(typed) || !index.text_search ? { concept: conceptNamed(typed)?.name ?? typed } : { text: typed },
+    );
   };
   const placeholder = index.text_search ? "A concept, or any words" : "A concept";
   const chooser = h("input", { type: "file", accept: "image/*", hidden: true });
@@ -48,10 +50,26 @@ function searchBar(now) {
   return form(
     ".searchbar",
     submit,
-    h("input", { type: "search", name: "words", list: "concepts", autocomplete: "off", placeholder, value, "aria-label": "Search" }),
-    h("datalist", { id: "concepts" }, index.concepts.map(({ name }) => h("option", { value: name }))),
+    h("input", {
+      type: "search",
+      name: "words",
+      list: "concepts",
+      autocomplete: "off",
+      placeholder,
+      value,
+      "aria-label": "Search",
+    }),
+    h(
+      "datalist",
+      { id: "concepts" },
+      index.concepts.map(({ name }) => h("option", { value: name })),
+    ),
     h("button.primary", {}, "Search"),
-    h("button", { type: "button", title: "Or drop or paste one anywhere", onclick: () => chooser.click() }, "By picture"),
+    h(
+      "button",
+      { type: "button", title: "Or drop or paste one anywhere", onclick: () => chooser.click() },
+      "By picture",
+    ),
     chooser,
   );
 }
@@ -62,7 +80,12 @@ function conceptChips(now) {
     const href = address(ready ? { concept: name, collection: now.collection } : { view: "teach", teach: name });
     return h(ready ? "a.chip" : "a.chip.untrained", { href, "aria-current": name === now.concept && "true" }, name);
   };
-  return h("div.chips", {}, index.concepts.map(chip), h("a.chip.untrained", { href: "/?view=teach" }, "+ Teach a concept"));
+  return h(
+    "div.chips",
+    {},
+    index.concepts.map(chip),
+    h("a.chip.untrained", { href: "/?view=teach" }, "+ Teach a concept"),
+  );
 }
 
 function results(now, signal) {
@@ -70,9 +93,21 @@ function results(now, signal) {
   const [tally, body] = [h("span.faint"), h("div", {}, waiting("Searching…"))];
   let top = 200;
   let hasMore = false;
-  const shots = grid({ draw: (shot) => card(shot), signal, more: () => hasMore && load(Math.min(5 * top, MAX_RESULTS)) });
+  const shots = grid({
+    draw: (shot) => card(shot),
+    signal,
+    more: () => hasMore && load(Math.min(5 * top, MAX_RESULTS)),
+  });
   const exporting = () => ({ source: { search }, name: now.concept ?? now.text ?? "similar" });
-  const heading = h("div.heading", {}, title(now), tally, h("span.spring"), tools(now), exportButton(exporting, signal));
+  const heading = h(
+    "div.heading",
+    {},
+    title(now),
+    tally,
+    h("span.spring"),
+    tools(now),
+    exportButton(exporting, signal),
+  );
 
   async function load(wanted) {
     [top, hasMore] = [wanted, false];
@@ -94,7 +129,11 @@ function results(now, signal) {
 
 function title(now) {
   if (now.like) return h("h2", {}, "Like", h("img.thumb", { src: keyframeUrl(now.like), alt: now.like }));
-  return h("h2", {}, now.concept ?? (now.text ? `“${now.text}”` : now.picture ? "Like your picture" : "A group of shots"));
+  return h(
+    "h2",
+    {},
+    now.concept ?? (now.text ? `“${now.text}”` : now.picture ? "Like your picture" : "A group of shots"),
+  );
 }
 
 function tools(now) {

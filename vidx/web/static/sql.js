@@ -37,7 +37,10 @@ export function sqlView(signal) {
   const button = h("button.primary", { title: "Ctrl+Enter" }, "Run");
   const console = form(".console", run, editor, h("div.row", {}, examples, variables, h("span.spring"), button));
   editor.addEventListener("input", askVariables);
-  editor.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && button.click());
+  editor.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && button.click(),
+  );
   get("queries").then(({ queries }) => {
     examples.append(...Object.keys(queries).map((name) => h("option", { value: name }, name.replaceAll("_", " "))));
     examples.addEventListener("change", () => {
@@ -58,7 +61,10 @@ function likelyValue(name) {
 
 function answer(now, signal) {
   const given = Object.entries(now).filter(([name]) => name.startsWith(VARIABLE));
-  const sql = { query: now.query, variables: Object.fromEntries(given.map(([name, value]) => [name.slice(VARIABLE.length), value])) };
+  const sql = {
+    query: now.query,
+    variables: Object.fromEntries(given.map(([name, value]) => [name.slice(VARIABLE.length), value])),
+  };
   const section = h("section", {}, waiting("Running…"));
   if (last?.asked !== JSON.stringify(sql)) last = { asked: JSON.stringify(sql), result: post("sql", sql) };
   const show = (result) => {
@@ -66,10 +72,21 @@ function answer(now, signal) {
     const asTable = now.as === "table" || !pictures.length;
     const total = result.truncated ? null : result.rows.length;
     const exporting = () => ({ source: { sql }, name: "query", total, hasShots: pictures.length > 0 });
-    const other = h("button", { onclick: () => change({ as: asTable ? null : "table" }) }, asTable ? "Show pictures" : "Show table");
+    const other = h(
+      "button",
+      { onclick: () => change({ as: asTable ? null : "table" }) },
+      asTable ? "Show pictures" : "Show table",
+    );
     const shots = grid({ draw: (shot) => card(shot, { detail: shot.detail }), signal });
     const tally = h("h2", {}, `${result.truncated ? "First " : ""}${count(result.rows.length, "row")}`);
-    const heading = h("div.heading", {}, tally, h("span.spring"), pictures.length > 0 && other, exportButton(exporting, signal));
+    const heading = h(
+      "div.heading",
+      {},
+      tally,
+      h("span.spring"),
+      pictures.length > 0 && other,
+      exportButton(exporting, signal),
+    );
     fill(section, heading, asTable ? table(result) : shots.element);
     shots.show(pictures);
   };
@@ -88,7 +105,12 @@ function asCards({ columns, rows, shots }) {
 
 function table({ columns, rows }) {
   const numeric = columns.map((_, at) => (rows.some((row) => typeof row[at] === "number") ? ".number" : ""));
-  const line = (tag) => (row) => h("tr", {}, row.map((value, at) => h(tag + numeric[at], {}, text(value))));
+  const line = (tag) => (row) =>
+    h(
+      "tr",
+      {},
+      row.map((value, at) => h(tag + numeric[at], {}, text(value))),
+    );
   const body = h("tbody");
   const extend = () => {
     body.append(...rows.slice(body.rows.length, body.rows.length + TABLE_ROWS).map(line("td")));

@@ -32,7 +32,13 @@ function activity({ step, detail, fraction, left_s }) {
 export function problems() {
   const section = h("div");
   const row = ({ path, status, problem }) =>
-    h("tr", {}, h("td", { title: path }, fileName(path)), h("td.no", {}, status), h("td.wraps", {}, prose(problem ?? "")));
+    h(
+      "tr",
+      {},
+      h("td", { title: path }, fileName(path)),
+      h("td.no", {}, status),
+      h("td.wraps", {}, prose(problem ?? "")),
+    );
   const show = ({ troubles: files, failed, partial, missing }) => {
     const total = failed + partial + missing;
     const summary = h("summary", {}, `${count(total, "file")} failed, read in part, or missing`);

@@ -31,7 +31,8 @@ function conceptList() {
       h("td.faint", {}, !trained ? "not trained" : stale ? "has new labels" : "trained"),
     );
   const save = () => download({ kind: "labels", name: "labels" }).catch((error) => toast(error.message, true));
-  const titles = [h("th", {}, "Concept"), ["Yes", "No", "Cross-validated AP"].map((title) => h("th.number", {}, title))];
+  const ap = h("th.number", { title: "Cross-validated average precision" }, "AP");
+  const titles = [h("th", {}, "Concept"), h("th.number", {}, "Yes"), h("th.number", {}, "No"), ap];
   return h(
     "section.welcome",
     {},
@@ -46,7 +47,12 @@ function conceptList() {
 }
 
 function rounds(concept, signal) {
-  const asked = grid({ draw: (shot) => card(shot, { pickable: false, asked: true }), signal, cellWidth: 176, shape: 0.75 });
+  const asked = grid({
+    draw: (shot) => card(shot, { pickable: false, asked: true }),
+    signal,
+    cellWidth: 176,
+    shape: 0.75,
+  });
   const ranking = grid({ draw: (shot) => card(shot, { pickable: false }), signal, cellWidth: 150 });
   const notice = h("div", {}, waiting("Reading the shots' features. A large index takes a while, the first time."));
   const noRanking = h("p.faint", { hidden: true }, "The ranking appears with the first Yes.");
@@ -120,11 +126,25 @@ function rounds(concept, signal) {
         {},
         h("h2", {}, `Which show “${concept}”?`),
         h("span.spring"),
-        h("span.row", {}, h("button", { onclick: skip }, "Skip"), h("button", { onclick: restAreNo }, "The rest are No")),
+        h(
+          "span.row",
+          {},
+          h("button", { onclick: skip }, "Skip"),
+          h("button", { onclick: restAreNo }, "The rest are No"),
+        ),
       ),
       notice,
       asked.element,
-      h("p.keys.faint", {}, key("Y", "yes"), key("N", "no"), key("R", "the rest are No"), key("S", "skip"), key("U", "undo"), key("Space", "play")),
+      h(
+        "p.keys.faint",
+        {},
+        key("Y", "yes"),
+        key("N", "no"),
+        key("R", "the rest are No"),
+        key("S", "skip"),
+        key("U", "undo"),
+        key("Space", "play"),
+      ),
     ),
     h("section.ranking", {}, h("div.heading", {}, h("h2", {}, "Best so far")), noRanking, ranking.element),
   );

@@ -16,7 +16,12 @@ export function videosView(signal) {
 
 function videoList(signal) {
   const [tally, failure] = [h("span.faint"), h("div")];
-  const filter = h("input", { type: "search", placeholder: "Filter by path", "aria-label": "Filter", value: state().name });
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter by path",
+    "aria-label": "Filter",
+    value: state().name,
+  });
   let [top, hasMore, latest] = [500, false, 0];
   const videos = grid({ draw: videoCard, signal, more: () => hasMore && load(Math.min(5 * top, 100000)) });
 
@@ -39,7 +44,13 @@ function videoList(signal) {
     load(500);
   });
   load(top);
-  return h("section", {}, h("div.heading", {}, h("h2", {}, "Videos"), tally, h("span.spring"), filter), failure, videos.element);
+  return h(
+    "section",
+    {},
+    h("div.heading", {}, h("h2", {}, "Videos"), tally, h("span.spring"), filter),
+    failure,
+    videos.element,
+  );
 }
 
 function videoCard(video) {
