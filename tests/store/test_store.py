@@ -258,6 +258,14 @@ def test_a_crash_while_creating_leaves_a_folder_that_can_be_used(index):
     assert rows(index, "FROM shots") == []
 
 
+def test_a_flipped_name_in_the_catalog_deletes_nothing(index):
+    append(index, scores("a", [1]))
+    [name], path = data_files(index), index.folder / "catalog.json"
+    path.write_text(path.read_text().replace(".parquet", ".parquat"))
+    clear_leftovers(index.folder)
+    assert data_files(index) == {name}
+
+
 def test_a_newer_format_is_refused_for_reading_and_writing(index):
     path = index.folder / "catalog.json"
     path.write_text(text := json.dumps({"vidx_format": 2, "something": "else"}))

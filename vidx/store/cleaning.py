@@ -16,9 +16,8 @@ def clear_unused(folder: Path, catalog: Catalog, spared: Container[str] = ()) ->
     """Delete the data that neither this catalog nor a running reader needs. Returns the bytes freed."""
     needed, freed = set(live_files(catalog)), 0
     for copy in history(folder):
-        if copy == history_path(folder, catalog["generation"]):
-            continue
-        if not is_held(copy):
+        # The latest copy always counts, lest a flipped bit in the catalog condemn a live file.
+        if copy != history_path(folder, catalog["generation"]) and not is_held(copy):
             _delete(copy)
         elif earlier := parse_catalog(copy):
             needed |= live_files(earlier).keys()

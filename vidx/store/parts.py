@@ -35,7 +35,7 @@ class Layout:
 LAYOUTS = {
     "videos": Layout("video_id", file_bytes=2**22),
     "files": Layout("path_bytes", file_bytes=2**22),
-    "shots": Layout("video_id, start_frame", file_bytes=2**26),
+    "shots": Layout("video_id, start_frame", file_bytes=2**27, compression="none"),
     "keyframes": Layout(None, group_rows=64, file_bytes=2**28, compression="none"),
     # Unmixed, because DuckDB's list arithmetic fails on a vector that was read beside another channel's NULL.
     "features": Layout("version, video_id", "version", 2048, file_bytes=2**27, compression="zstd", unmixed=True),

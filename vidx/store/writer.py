@@ -166,7 +166,7 @@ class Writer:
             except DamagedFile as error:
                 log.warning("%s", error)
                 self._unmergeable.add(Path(error.path).name)
-            except (OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
+            except (FileError, OSError, duckdb.IOException, duckdb.OutOfMemoryException) as error:
                 log.warning("Small files stay unmerged for now: %s", error)
                 return
 
@@ -175,15 +175,11 @@ class Writer:
         snapshot, order = self.read(), LAYOUTS[old[0]["table"]].order
         if not snapshot.has(old):
             return snapshot.catalog["parts"]
-        staged = set(self.stage.glob("*.parquet"))
-        try:
-            merged = self.stage_copy(snapshot, old, f"ORDER BY {order}" if order else "")
-            with self._commit() as commit:
+        with open_writer(self.folder) as merger:  # its stage takes away whatever is not committed
+            merged = merger.stage_copy(snapshot, old, f"ORDER BY {order}" if order else "")
+            with merger._commit() as commit:
                 if commit.has(old):
                     commit.swap(old, merged)
-        finally:
-            for path in set(self.stage.glob("*.parquet")) - staged:
-                path.unlink()
         return commit.catalog["parts"]
 
 
