@@ -11,11 +11,12 @@ from vidx.media.decoder import Decoded, Decoder, Replay
 from vidx.media.display import to_keyframe
 from vidx.media.footage import MediaError, Progress
 from vidx.media.pictures import to_jpeg
+from vidx.media.scan import Scan
 
 
-def choose_keyframe(frames: NDArray[np.void], start: int, end: int) -> int:
-    """The frame that best stands for those from `start` up to `end`, given their `scan.FRAME` records."""
-    shot = frames[start:end]
+def choose_keyframe(scanned: Scan, start: int, end: int) -> int:
+    """The frame that best stands for those from `start` up to `end`."""
+    shot = scanned.frames[start:end]
     changing = 1 - shot["chances"][:, :2].sum(axis=1, dtype=np.float32)
     # The ends of a transition are the hardest part of it to see, so keep a few frames away.
     changing = np.lib.stride_tricks.sliding_window_view(np.pad(changing, 3), 7).max(axis=1) + changing
@@ -26,9 +27,9 @@ def choose_keyframe(frames: NDArray[np.void], start: int, end: int) -> int:
     # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
     sharpness = np.minimum(shot["sharpness"] / (np.quantile(shot["sharpness"][usable], 0.9) + 1e-3), 1)
     off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)
-    # Among equals, a frame soon after a key frame is quicker to decode.
-    effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1)
-    merit = sharpness - 0.2 * off_centre**2 - 0.2 * effort
+    # In high definition, a frame soon after a key frame is much quicker to decode.
+    effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1) * min(scanned.width * scanned.height / 1e6, 1)
+    merit = sharpness - 0.2 * off_centre**2 - 0.8 * effort
     return start + int(np.where(usable, merit, -np.inf).argmax())
 
 

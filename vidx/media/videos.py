@@ -31,7 +31,7 @@ def analyse_video(
         problems.append(_past_the_end(scanned, master_shots))
     last = len(scanned.frames) - 1
     chosen = [
-        choose_keyframe(scanned.frames, min(each.start_frame, last), max(each.end_frame, each.start_frame + 1))
+        choose_keyframe(scanned, min(each.start_frame, last), max(each.end_frame, each.start_frame + 1))
         for _, each in spans
     ]
     keyframes = scanned.frames[chosen]
