@@ -20,6 +20,7 @@ from vidx.media.network import CLASSES, CONTEXT, classify
 from vidx.media.shrinking import Shrinker
 from vidx.media.skimming import NeedsCare, can_skim
 from vidx.media.thumbnails import Thumbnail, Thumbnails
+from vidx.media.transitions import gradual_runs
 
 FRAME = np.dtype(
     [
@@ -36,6 +37,8 @@ FRAME = np.dtype(
 _BLOCK = 1024
 # The chance of a cut from which the skipped frames around it are fetched, to place it exactly.
 _DOUBT = 0.1
+# Between these chances, a gradual transition is looked at again with all its frames.
+_UNSURE = (0.5, 0.98)
 
 
 @dataclass(frozen=True)
@@ -140,12 +143,17 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
 
 
 def _doubtful(frames: NDArray[np.void], core: slice) -> list[int]:
-    """The skipped frames that a cut may lie among."""
+    """The skipped frames that a cut may lie among, or that could settle whether there is a gradual transition."""
     doubtful = []
     # A cut just past the core may turn out to lie inside it.
     for at in np.flatnonzero(frames["chances"][: core.stop + 16, CLASSES.index("cut")] > _DOUBT).tolist():
         while (at := at - 1) >= core.start and frames["skipped"][at]:
             doubtful.append(at)
+    for start, end, peak in gradual_runs(frames["chances"]):
+        if _UNSURE[0] < peak < _UNSURE[1]:
+            doubtful += [
+                at for at in range(max(start - 8, core.start), min(end + 8, core.stop)) if frames["skipped"][at]
+            ]
     return doubtful
 
 

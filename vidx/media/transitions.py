@@ -52,14 +52,18 @@ def _cuts(chances: Floats) -> list[_Change]:
     return [_Change("cut", at, at) for at in np.flatnonzero(peak | (here > 0.8)).tolist()]
 
 
-def _graduals(chances: Floats) -> list[_Change]:
-    kinds = chances[:, 2:]
-    chance = kinds.sum(axis=1)
+def gradual_runs(chances: Floats) -> list[tuple[int, int, float]]:
+    """The start, the end and the highest chance of each run of frames that may be a gradual transition."""
+    chance = chances[:, 2:].sum(axis=1, dtype=np.float32)
     runs = np.flatnonzero(np.diff(chance > _GRADUAL_EDGE, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [(start, end, float(chance[start:end].max())) for start, end in runs]
+
+
+def _graduals(chances: Floats) -> list[_Change]:
     return [
-        _Change(CLASSES[2 + kinds[start:end].sum(axis=0).argmax()], start, end)
-        for start, end in runs
-        if chance[start:end].max() > _GRADUAL_PEAK
+        _Change(CLASSES[2 + chances[start:end, 2:].sum(axis=0).argmax()], start, end)
+        for start, end, peak in gradual_runs(chances)
+        if peak > _GRADUAL_PEAK
     ]
 
 
