@@ -80,7 +80,9 @@ def lengths_s(path):
 
 
 @pytest.mark.parametrize("name", [*VARIANTS, "rotated.mp4", "joined.ts"])
-def test_a_clip_has_the_shots_frames_and_its_sound(footage, name, tmp_path):
+def test_a_clip_has_the_shots_frames_and_its_sound(footage, name, tmp_path, monkeypatch):
+    if not name.endswith((".avi", "joined.ts")):  # the others must be reached by seeking
+        monkeypatch.delattr(cutting, "_by_count")
     shots = shots_of(footage, name)
     shown = frame_numbers(shots[0]["path"])
     assert (shown[0], shown[-1]) == (13 if name == "edit-list.mp4" else 0, SECONDS * RATE - 1)
@@ -93,12 +95,6 @@ def test_a_clip_has_the_shots_frames_and_its_sound(footage, name, tmp_path):
         slack_s = 0.09 if name.endswith(".avi") else 1 / RATE
         assert heard_s(sound_of(clip), 1.0) == pytest.approx(expected[0] / RATE + 1.0, abs=slack_s)
         assert lengths_s(clip) == pytest.approx([shot["end_s"] - shot["start_s"]] * 2, abs=0.01)
-
-
-@pytest.mark.parametrize("name", [name for name in VARIANTS if not name.endswith(".avi")])
-def test_a_late_shot_is_reached_by_seeking(footage, name, tmp_path, monkeypatch):
-    monkeypatch.delattr(cutting, "_by_count")
-    assert clip_of(footage, shots_of(footage, name)[-1], tmp_path)
 
 
 def test_a_variable_rate_keeps_each_frames_time_and_a_held_last_frame(footage, tmp_path):

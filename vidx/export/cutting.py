@@ -1,6 +1,7 @@
 """Cutting one shot out of a video, to the frame and with its sound, with the ffmpeg program."""
 
 import functools
+import re
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -17,6 +18,7 @@ from vidx.media.footage import MediaError
 
 _LEADS_S = (1.0, 15.0)  # in MPEG streams a seek lands near its target, and pictures resume at the next key frame
 _NUDGE_S = 0.0005  # less than any frame, more than any rounding of its time
+_IN_STEP_S = 0.015
 _AAC_CHANNELS = 8
 _PREVIEW_PIXELS = 960  # along the longer side
 _INPUT, _OUTPUT = "INPUT", "OUTPUT"  # stand-ins: ffmpeg-python fails on names that are not UTF-8
@@ -34,6 +36,8 @@ _ENCODING = {
 }
 _CLIP = {"crf": 18, "preset": "fast"}
 _PREVIEW = {"crf": 24, "preset": "ultrafast", "ac": 2}
+_ERROR = re.compile(r"\[(?:error|fatal)\] (.*)")
+_FIRST_PICTURE = re.compile(rb" n: +0 pts: *(-?\d+) ")  # as the showinfo filter logs it, here in microseconds
 
 _Streams = tuple[Any, Any]  # the picture, and the sound or None
 
@@ -52,14 +56,18 @@ def cut(shot: SourceShot, to: Path, *, preview: bool = False) -> None:
     require_ffmpeg()
     if frames < 1:
         raise MediaError(source.path, "the shot has no frames. Check its master shot list.")
-    problem = ""
+    problem, quality = "", _PREVIEW if preview else _CLIP
     for picture, sound in _ways(source, shot, preview):
-        command = _command(_displayed(picture, source, preview), sound, shot, _PREVIEW if preview else _CLIP)
-        paths = {_INPUT: f"file:{source.path}", _OUTPUT: f"file:{to}"}
-        done = subprocess.run([paths.get(word, word) for word in command], capture_output=True, check=False)
+        done = _run(_command(_displayed(picture, source, preview), sound, shot, quality), source, to)
         if done.returncode:
-            problem = " ".join(done.stderr.decode(errors="replace").splitlines()[-2:])
+            problem = " ".join(_ERROR.findall(done.stderr.decode(errors="replace"))[-2:])
             continue
+        # At each join of two clocks, ffmpeg's time can part from the index's. The sound must follow the picture.
+        first = None if source.one_clock or sound is None else _FIRST_PICTURE.search(done.stderr)
+        if first and abs(int(first[1]) / 1e6 - _counted_start_s(source, shot)) > _IN_STEP_S:
+            picture, sound = _by_count(source, shot, int(first[1]) / 1e6)
+            if _run(_command(_displayed(picture, source, preview), sound, shot, quality), source, to).returncode:
+                continue
         written = _count_frames(to)
         if written == frames or (preview and written and abs(written - frames) <= 2):
             return
@@ -74,7 +82,7 @@ def _ways(source: Source, shot: SourceShot, preview: bool) -> Iterator[_Streams]
             yield _by_time(source, shot, lead_s)
             if shot.start_s <= lead_s:
                 break
-    yield _by_count(source, shot)
+    yield _by_count(source, shot, _counted_start_s(source, shot))
 
 
 def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
@@ -85,12 +93,17 @@ def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
     return picture, _sound(file, source, start, end)
 
 
-def _by_count(source: Source, shot: SourceShot) -> _Streams:
+def _by_count(source: Source, shot: SourceShot, start: float) -> _Streams:
+    """`start` is where the sound begins, on the clock that ffmpeg makes."""
     # If the picture changes size, fresh filters would start counting again.
     file = ffmpeg.input(_INPUT, **{"reinit_filter:v": 0})
     picture = file[str(source.stream)].filter("trim", start_frame=shot.start_frame, end_frame=shot.end_frame)
-    lead = source.first_picture_s - source.start_s
-    return picture, _sound(file, source, lead + shot.start_s, lead + shot.end_s)
+    picture = picture.filter("settb", "AVTB").filter("showinfo", checksum=0)
+    return picture, _sound(file, source, start, start + shot.end_s - shot.start_s)
+
+
+def _counted_start_s(source: Source, shot: SourceShot) -> float:
+    return source.first_picture_s - source.start_s + shot.start_s
 
 
 def _sound(file: Any, source: Source, start: float, end: float) -> Any:
@@ -123,7 +136,12 @@ def _command(picture: Any, sound: Any, shot: SourceShot, quality: dict[str, Any]
     last, length_s = shot.end_frame - shot.start_frame - 1, shot.end_s - shot.start_s
     hold = rf"setts=pts=PTS:dts=DTS:duration=if(eq(N\,{last})\,max(1\,{length_s:.6f}/TB-PTS)\,DURATION)"
     output = ffmpeg.output(*filter(None, [picture, sound]), _OUTPUT, **_ENCODING, **quality, **{"bsf:v": hold})
-    return list(output.global_args("-nostdin", "-v", "error").compile(overwrite_output=True))
+    return list(output.global_args("-nostdin", "-nostats", "-v", "level+info").compile(overwrite_output=True))
+
+
+def _run(command: list[str], source: Source, to: Path) -> "subprocess.CompletedProcess[bytes]":
+    paths = {_INPUT: f"file:{source.path}", _OUTPUT: f"file:{to}"}
+    return subprocess.run([paths.get(word, word) for word in command], capture_output=True, check=False)
 
 
 @functools.cache

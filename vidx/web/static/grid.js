@@ -83,7 +83,7 @@ export function grid({ draw, more, signal, cellWidth = 208, shape = 0.625 }) {
   const sizes = new ResizeObserver(() => requestAnimationFrame(measure));
   sizes.observe(element);
   signal.addEventListener("abort", () => sizes.disconnect());
-  addEventListener("scroll", update, { signal, passive: true });
+  addEventListener("scroll", update, { signal, passive: true, capture: true });
   addEventListener("resize", update, { signal });
   element.addEventListener("advance", () => focus(focused() + 1));
   return { element, show, focus };

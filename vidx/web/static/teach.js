@@ -50,7 +50,7 @@ function rounds(concept, signal) {
   const asked = grid({
     draw: (shot) => card(shot, { pickable: false, asked: true }),
     signal,
-    cellWidth: 176,
+    cellWidth: 160,
     shape: 0.75,
   });
   const ranking = grid({ draw: (shot) => card(shot, { pickable: false }), signal, cellWidth: 150 });
