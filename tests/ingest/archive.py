@@ -12,10 +12,13 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
+import pyarrow as pa
 import pytest
 
 import vidx
 from tests.media.clips import edit, write_video
+from vidx.store.parts import schemas
+from vidx.store.writer import clear_leftovers, open_writer
 from vidx.workers import Workers
 
 COLOUR = "[channels.colour]\n"
@@ -109,36 +112,62 @@ def group_members(leader):
     return members
 
 
-@pytest.fixture(scope="session")
-def pool():
-    with Workers(2) as workers:
-        yield workers
+def repoint(index, folder):
+    """Make the index say that its files are in another folder."""
+    with open_writer(index.folder) as writer, writer.commit() as commit:
+        for table in ("videos", "files"):
+            found = commit.table(f"FROM stored.{table}").to_pylist()
+            for row in found:
+                row["path"] = str(folder / Path(row["path"]).name)
+                row["path_bytes"] = os.fsencode(row["path"])
+            commit.swap(commit.parts(table), writer.stage_rows(table, [pa.Table.from_pylist(found, schemas()[table])]))
+    clear_leftovers(index.folder)
 
 
-@pytest.fixture
-def warm(pool, monkeypatch):
+def share_workers(monkeypatch):
     """Ingests in this process share one real pool, since starting workers is most of a small ingest's time."""
     for name in ("vidx.ingest.run.Workers", "vidx.maintenance.repair.Workers", "vidx.training.channels.Workers"):
-        monkeypatch.setattr(name, lambda jobs: nullcontext(pool))
-    return pool
+        monkeypatch.setattr(name, lambda jobs: nullcontext(_pool()))
+
+
+@functools.cache
+def _pool():
+    return Workers(2)
+
+
+@functools.cache
+def _original(root, *, train):
+    folder = root / f"archive-{train}"
+    index = vidx.open(folder / "index")
+    put(folder / "footage" / "a.mp4", 1), put(folder / "footage" / "b.mp4", 2)
+    index.ingest(folder / "footage", profile=profile(folder))
+    if train:
+        label(index, "shot1_1,boat,1", "shot1_2,boat,0", "shot2_1,boat,1", "shot2_2,boat,0")
+        index.train(jobs=1)
+    return folder
+
+
+def _copy_archive(original, folder):
+    shutil.copytree(original, folder, dirs_exist_ok=True)
+    repoint(index := vidx.open(folder / "index"), folder / "footage")
+    return SimpleNamespace(index=index, footage=folder / "footage")
 
 
 @pytest.fixture
-def archive(tmp_path, warm):
+def warm(monkeypatch):
+    share_workers(monkeypatch)
+
+
+@pytest.fixture
+def archive(tmp_path, tmp_path_factory, warm):
     """An index of a.mp4 and b.mp4: videos 1 and 2, two shots each."""
-    footage = tmp_path / "footage"
-    put(footage / "a.mp4", 1), put(footage / "b.mp4", 2)
-    index = vidx.open(tmp_path / "index")
-    index.ingest(footage, profile=profile(tmp_path))
-    return SimpleNamespace(index=index, footage=footage)
+    return _copy_archive(_original(tmp_path_factory.getbasetemp(), train=False), tmp_path)
 
 
 @pytest.fixture
-def trained(archive):
+def trained(tmp_path, tmp_path_factory, warm):
     """The same, with `boat` trained."""
-    label(archive.index, "shot1_1,boat,1", "shot1_2,boat,0", "shot2_1,boat,1", "shot2_2,boat,0")
-    archive.index.train(jobs=1)
-    return archive
+    return _copy_archive(_original(tmp_path_factory.getbasetemp(), train=True), tmp_path)
 
 
 def copy_index(index, to):

@@ -5,7 +5,19 @@ from types import SimpleNamespace
 import pytest
 
 import vidx
-from tests.ingest.archive import TABLES, WORDS, assert_whole, copy_index, label, one, profile, put, rows, tables
+from tests.ingest.archive import (
+    TABLES,
+    WORDS,
+    assert_whole,
+    copy_index,
+    label,
+    one,
+    profile,
+    put,
+    rows,
+    share_workers,
+    tables,
+)
 from vidx.store.catalog import live_files, read_catalog
 from vidx.store.writer import open_writer
 
@@ -17,10 +29,12 @@ def original(tmp_path_factory):
     """A trained index with a vocabulary. Videos 1 and 2 are in files of their own."""
     folder = tmp_path_factory.mktemp("check")
     index = vidx.open(folder / "index")
-    index.ingest(put(folder / "footage" / "a.mp4", 1, shots=6), profile=profile(folder, WORDS), jobs=1)
-    label(index, "shot1_1,boat,1", "shot1_2,boat,0", "shot1_3,city,1")
-    index.train(jobs=1)
-    index.ingest(put(folder / "footage" / "b.mp4", 2), jobs=1)
+    with pytest.MonkeyPatch.context() as patch:
+        share_workers(patch)
+        index.ingest(put(folder / "footage" / "a.mp4", 1, shots=6), profile=profile(folder, WORDS))
+        label(index, "shot1_1,boat,1", "shot1_2,boat,0", "shot1_3,city,1")
+        index.train(jobs=1)
+        index.ingest(put(folder / "footage" / "b.mp4", 2))
     return SimpleNamespace(index=index, footage=folder / "footage", tables=tables(index, COMPARED))
 
 

@@ -11,14 +11,11 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import pyarrow as pa
 from PIL import Image
 
 import vidx
-from tests.ingest.archive import TABLES, label, profile, put
+from tests.ingest.archive import TABLES, label, profile, put, repoint
 from tests.media.clips import scene
-from vidx.store.parts import schemas
-from vidx.store.writer import open_writer
 
 ARCHIVE = Path(__file__).with_name("format_1.zip")
 PROFILE = """
@@ -55,14 +52,7 @@ def build(folder):
     (footage / "missing.mp4").unlink()
     put(footage / "replaced.mp4", 6)
     index.ingest(footage)
-    with open_writer(index.folder) as writer, writer.commit() as commit:  # keep this machine's paths out
-        for table in ("videos", "files"):
-            rows = commit.table(f"FROM stored.{table}").to_pylist()
-            for row in rows:
-                row["path"] = f"/footage/{Path(row['path']).name}"
-                row["path_bytes"] = row["path"].encode()
-            commit.delete(table, "true")
-            commit.append(table, pa.Table.from_pylist(rows, schemas()[table]))
+    repoint(index, Path("/footage"))  # keep the paths of this machine out
     assert not len(index.check())
     return index
 

@@ -30,7 +30,7 @@ def test_its_videos_are_recognised_and_its_models_still_work(index, tmp_path, wa
     outcomes = index.ingest(tmp_path / "a.mp4", put(tmp_path / "new.mp4", 7))
     assert results(outcomes) == {"a.mp4": "known", "new.mp4": "added"}
     assert_whole(index)
-    assert index.search(like="shot1_1").fetchone()[1] == "shot1_1"  # over dense, sparse and packed rows of one file
+    assert index.search(like="shot1_1").fetchall()[0][1] == "shot1_1"  # over dense, sparse and packed rows of one file
     label(index, "shot1_2,forest,1")
     index.train(jobs=1)
     assert one(index, "SELECT shot_id FROM top_shots('forest', 1)") == "shot1_2"

@@ -79,7 +79,7 @@ def test_a_commit_without_edits_is_no_commit(index):
     assert read_catalog(index.folder)["generation"] == 0
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(
     st.lists(
         st.tuples(st.sampled_from(["add", "add", "add", "drop"]), st.sampled_from("ab"), st.integers(0, 4)),

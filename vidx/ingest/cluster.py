@@ -2,7 +2,8 @@
 
 import functools
 import logging
-import multiprocessing
+import multiprocessing.util
+import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, InvalidStateError
@@ -25,6 +26,7 @@ P = ParamSpec("P")
 T = TypeVar("T")
 
 _RECOUNT_S = 10.0
+_STARTING = threading.Lock()
 _MAX_SLOTS = 1024  # on one Dask worker; processes start only as its threads ask for them
 
 
@@ -108,11 +110,16 @@ class _Job:
         # Another release could describe a picture differently, under the same channel version.
         if (theirs := version("vidx")) != self._release:
             raise WorkersGone(f"A Dask worker has vidx {theirs}, and this is {self._release}. Install the same on all.")
-        return _local_workers().submit(self._call).result()
+        with _STARTING:
+            workers = _local_workers()
+        return workers.submit(self._call).result()
 
 
 @functools.cache
 def _local_workers() -> Workers:
     # A daemon may have no children, lest they outlive it. These leave when their parent does.
     multiprocessing.current_process().daemon = False
-    return Workers(_MAX_SLOTS)
+    workers = Workers(_MAX_SLOTS)
+    # A Dask worker waits for its children as it exits, and runs no `atexit` function before that.
+    multiprocessing.util.Finalize(None, workers.shutdown, exitpriority=100)
+    return workers
