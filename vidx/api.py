@@ -199,7 +199,7 @@ class Index:
     def export_run(self, to: PathLike, *concepts: str, overwrite: bool = False, **options: Any) -> None:
         """Write these concepts' rankings, or all, as a TRECVID run."""
         from vidx.evaluation.export import write_run
-        from vidx.export.files import new_file
+        from vidx.files import new_file
 
         with new_file(_path(to), overwrite=overwrite) as draft:
             write_run(self._read(options.get("collection")).connect(), draft, concepts=concepts, **options)

@@ -46,6 +46,7 @@ def demo(folder: Path) -> None:
             raise click.exceptions.Exit(status)
     click.echo("\nThe score is for rendered videos that training never saw. What to try next:\n", err=True)
     for command in (
+        ["serve", "--open", *index],
         ["sql", "-f", "both_concepts", "--set", "a=boat", "--set", "b=mountain", *index],
         ["export", "boat", "--top", "3", "--to", str(folder / "boats"), *index],
         ["ingest", "YOUR-FOOTAGE"],

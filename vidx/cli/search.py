@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 import click
 
 import vidx
-from vidx import bundled
 from vidx.cli.options import PATH, collection_option, format_option, index_option
 from vidx.cli.output import print_result
 from vidx.errors import FileError, suggest
@@ -59,10 +58,10 @@ def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder:
     vidx sql "SELECT path, start_s, score FROM top_shots('boat', 20)"
     vidx sql -f screen_time --set concept=boat
     """
-    from vidx.search.query import sql_errors
+    from vidx.search.query import ready_made, sql_errors
 
     if (query is None) == (file is None):
-        raise click.UsageError(f"Give either a query or -f FILE. Ready-made queries: {', '.join(_ready_made())}.")
+        raise click.UsageError(f"Give either a query or -f FILE. Ready-made queries: {', '.join(ready_made())}.")
     if any("=" not in setting for setting in settings):
         raise click.UsageError("Write --set as NAME=VALUE.")
     variables = dict(setting.split("=", 1) for setting in settings)
@@ -72,13 +71,11 @@ def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder:
             print_result(result, style)
 
 
-def _ready_made() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((bundled.ROOT / "queries").glob("*.sql"))}
-
-
 def _read_query(file: Path) -> str:
+    from vidx.search.query import ready_made
+
     if not file.exists() and file.parent == Path():
-        if file.stem not in _ready_made():
-            raise FileError(file, f"no such file or ready-made query. {suggest(file.stem, _ready_made())}")
-        file = _ready_made()[file.stem]
+        if file.stem not in ready_made():
+            raise FileError(file, f"no such file or ready-made query. {suggest(file.stem, ready_made())}")
+        file = ready_made()[file.stem]
     return read_text(file)

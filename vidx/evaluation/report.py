@@ -16,7 +16,7 @@ from vidx.evaluation.inputs import Inputs
 from vidx.evaluation.measures import INFERRED, Measure
 from vidx.evaluation.results import Results
 from vidx.evaluation.scoring import Scorer
-from vidx.export.files import new_file
+from vidx.files import new_file
 from vidx.text import path_text
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from scipy import sparse
 
 from vidx.experiments.sides import Sides, digest
-from vidx.export.files import new_file
 from vidx.features.arrays import pack, read_arrays
 from vidx.features.channel import Channel, Step, Vectors
 from vidx.features.picture import Picture
 from vidx.features.words import Words
+from vidx.files import new_file
 from vidx.progress import progress_bar
 from vidx.training.channels import read_keyframes
 from vidx.training.describing import describe, stack

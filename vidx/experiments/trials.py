@@ -20,10 +20,10 @@ from vidx.concepts.learning import combine, gather
 from vidx.experiments.features import Features, step_key
 from vidx.experiments.grid import Cell
 from vidx.experiments.sides import Sides, digest
-from vidx.export.files import new_file
 from vidx.features.arrays import pack, read_arrays
 from vidx.features.channel import Channel
 from vidx.features.kernels import Metric
+from vidx.files import new_file
 from vidx.profiles import Profile
 from vidx.training.scoring import Probabilities, fuse
 from vidx.training.staging import fitting_threads, weights_table

@@ -11,8 +11,8 @@ import pyarrow as pa
 
 from vidx.errors import FileError, VidxError
 from vidx.export.cutting import cut, require_ffmpeg
-from vidx.export.files import check_free, new_file
 from vidx.export.sources import SourceShot
+from vidx.files import check_free, new_file
 from vidx.progress import progress_bar
 from vidx.text import path_text
 

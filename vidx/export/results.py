@@ -5,10 +5,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.errors import FileError
-from vidx.export.files import new_file
 from vidx.export.kinds import TABLES, kind_of
 from vidx.export.sources import Result, result_shots
 from vidx.export.tables import write_table
+from vidx.files import new_file
 from vidx.store.snapshot import Snapshot
 from vidx.text import path_text
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from vidx.errors import UsageError, VidxError, suggest
-from vidx.export.files import new_file
+from vidx.files import new_file
 from vidx.store.snapshot import Snapshot
 
 

@@ -26,10 +26,9 @@ def pairwise(term: Term, x: Vectors, y: Vectors) -> np.ndarray:
     """
     if x.dtype == np.uint8:  # bits, which stand for ±1 and are scaled to unit length
         sums = np.empty((x.shape[0], y.shape[0]), np.float32)
-        _count_differences(*(np.ascontiguousarray(bits).view(np.uint64) for bits in (x, y)), sums)
-        sums *= 4 / (8 * x.shape[1])
-        if term == "product":
-            sums = 1 - sums / 2
+        _count_differences(np.ascontiguousarray(x).view(np.uint64), np.ascontiguousarray(y).view(np.uint64), sums)
+        sums *= (-2 if term == "product" else 4) / (8 * x.shape[1])
+        sums += term == "product"
     elif term in ("product", "square") and not issparse(x):
         sums = x @ y.T
         if term == "square":

@@ -18,7 +18,7 @@ from vidx.workers import WorkerLost, Workers, WorkersGone
 try:
     import distributed
 except ImportError:
-    raise VidxError("--scheduler needs Dask. Install it with: pip install 'vidx[cluster]'") from None
+    raise VidxError('--scheduler needs Dask. Run pip install ".[cluster]" in the source folder of vidx.') from None
 
 log = logging.getLogger(__name__)
 

@@ -3,11 +3,10 @@
 import logging
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from vidx.database import Connection
 from vidx.labels.reading import respell
-from vidx.store.writer import Writer
+from vidx.store.writer import Commit, Writer
 
 log = logging.getLogger(__name__)
 
@@ -17,12 +16,18 @@ _CONFLICTS_NAMED = 5
 def store_labels(writer: Writer, labels: pa.Table) -> pa.Table:
     """For each concept: how many of the shots reached are now positive and negative, and how many were disputed."""
     with writer.commit() as commit:
-        labels = respell(commit.connection, labels)
-        sequence = pc.add(labels["sequence"], commit.catalog["next_label"])
-        labels = labels.set_column(labels.schema.get_field_index("sequence"), "sequence", sequence)
-        commit.catalog["next_label"] += len(labels)
-        commit.append("labels", labels)
+        labels = append_labels(commit, labels)
     return _report(writer.read().connect(), labels)
+
+
+def append_labels(commit: Commit, labels: pa.Table) -> pa.Table:
+    """Store labels after all that came before, and return them as stored."""
+    first = commit.catalog["next_label"]
+    commit.catalog["next_label"] += len(labels)
+    sequence = pa.arange(first, first + len(labels))
+    labels = respell(commit.connection, labels).set_column(labels.column_names.index("sequence"), "sequence", sequence)
+    commit.append("labels", labels)
+    return labels
 
 
 def _report(connection: Connection, labels: pa.Table) -> pa.Table:

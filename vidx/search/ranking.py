@@ -2,7 +2,7 @@
 
 from duckdb import DuckDBPyRelation
 
-from vidx.database import literal
+from vidx.database import Connection, literal
 from vidx.errors import UsageError, VidxError, suggest
 from vidx.search.examples import Example, example_scores
 from vidx.store.snapshot import Snapshot
@@ -20,8 +20,6 @@ def search(
 ) -> DuckDBPyRelation:
     if sum(given is not None for given in (concept, text, like)) != 1:
         raise UsageError("Give one of: a concept, --text WORDS, or --like IMAGE|SHOT_ID.")
-    if top < 1:
-        raise UsageError(f"Ask for at least one shot, not {top}.")
     connection = snapshot.connect()
     if like is not None:
         scores = example_scores(snapshot, connection, like)
@@ -31,6 +29,13 @@ def search(
         scores = text_scores(snapshot, text)
     else:
         scores = _concept_scores(snapshot, concept or "")
+    return rank(connection, scores, top=top, collection=collection, all_shots=all_shots)
+
+
+def rank(connection: Connection, scores: str, *, top: int, collection: str | None, all_shots: bool) -> DuckDBPyRelation:
+    """`scores` is a query for (shot_id, score)."""
+    if top < 1:
+        raise UsageError(f"Ask for at least one shot, not {top}.")
     inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
     shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
     steps = f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown})"

@@ -10,7 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.errors import UsageError, VidxError
-from vidx.labels.reading import respell
+from vidx.labels.importing import append_labels
 from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
@@ -37,12 +37,8 @@ def mark(folder: Path, concept: str, labels: Mapping[str, int]) -> Receipt:
                 "To learn from every collection, run `vidx train` on the concept without --collection."
             )
         first = commit.catalog["next_label"]
-        rows = [
-            shots[shot_id] | {"concept": concept, "label": int(label), "sequence": sequence}
-            for sequence, (shot_id, label) in enumerate(labels.items(), first)
-        ]
-        commit.catalog["next_label"] += len(rows)
-        commit.append("labels", respell(commit.connection, pa.Table.from_pylist(rows, schemas()["labels"])))
+        rows = [shots[shot_id] | {"concept": concept, "label": int(label)} for shot_id, label in labels.items()]
+        append_labels(commit, pa.Table.from_pylist(rows, schemas()["labels"]))
     return first, first + len(rows)
 
 

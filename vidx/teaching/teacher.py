@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from vidx import database
 from vidx.errors import UsageError, VidxError
 from vidx.labels.table import concept_name
+from vidx.search.ranking import rank
 from vidx.search.words import text_scores
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
@@ -140,12 +141,9 @@ class Teacher:
             found = self._grouped(space)
         if not (members := found.group == number).any():
             raise VidxError(f"There is no cluster {number}. They are numbered from 0 to {found.group.max()}.")
-        if collection is not None:
-            members &= np.asarray(pc.equal(space.collections, collection))
         connection = snapshot.connect()
         connection.register("members", pa.table({"shot_id": space.shot_ids, "score": found.typical}).filter(members))
-        shown = "FROM members" if all_shots else "FROM best_of_takes('members')"
-        return connection.sql(f"WITH shown AS ({shown}) FROM rank_shots('shown', {top:d})")
+        return rank(connection, "FROM members", top=top, collection=collection, all_shots=all_shots)
 
     def _current(self, snapshot: Snapshot, needed: Collection[str] = ()) -> Space:
         catalog = snapshot.catalog
