@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 import vidx
-from tests.media.clips import pan, write_video
+from tests.media.clips import write_video
 from vidx.demo.scenes import BACKDROPS, CONCEPTS, draw
 
 BATCHES = 20
@@ -26,7 +26,9 @@ def grow(scratch: Path, train: Path, test: Path, profile: Path | str | None) -> 
     for labels in (train, test):
         with labels.open(newline="") as file:
             pictures |= {labels.parent / row["path"] for row in csv.DictReader(file)}
-    clip, found = write_video(scratch / "first.mp4", pan(0, 20)), []
+    # A bare gradient is the worst start: what is learned from it alone can describe nothing else.
+    slope = np.broadcast_to(np.linspace(60, 200, 160, dtype=np.uint8)[:, None], (120, 160, 3))
+    clip, found = write_video(scratch / "first.mp4", [slope] * 20), []
     for name, batches in (("at-once", 1), ("grown", BATCHES)):
         index = vidx.open(scratch / name)
         if batches > 1:

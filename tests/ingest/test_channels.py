@@ -81,6 +81,6 @@ def test_a_vocabulary_is_relearned_as_the_index_grows_until_it_is_frozen(index, 
 
 def test_an_index_grown_in_twenty_batches_ranks_like_one_built_at_once(tmp_path, warm):
     settings = "[channels.words]\nwords = 100\nsample_size = 6000\nbudget = 60\n"
-    at_once, grown = grow(tmp_path, *render(tmp_path, 160), profile(tmp_path, settings))
+    at_once, grown = grow(tmp_path, *render(tmp_path, 80), profile(tmp_path, settings))
     assert at_once > 0.6
     assert grown == pytest.approx(at_once, abs=0.02)
