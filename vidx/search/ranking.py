@@ -7,6 +7,11 @@ from vidx.errors import UsageError, VidxError, suggest
 from vidx.search.examples import Example, example_scores
 from vidx.store.snapshot import Snapshot
 
+_LONGEST_TAKE = """
+    SELECT 1 + coalesce(max(pieces), 0)
+    FROM (SELECT count(*) AS pieces FROM shots WHERE transition = 'split' GROUP BY take_id)
+"""
+
 
 def search(
     snapshot: Snapshot,
@@ -37,8 +42,11 @@ def rank(connection: Connection, scores: str, *, top: int, collection: str | Non
     if top < 1:
         raise UsageError(f"Ask for at least one shot, not {top}.")
     inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
-    shown = "FROM inside" if all_shots else "FROM best_of_takes('inside')"
-    steps = f"WITH scored AS ({scores}), inside AS ({inside}), shown AS ({shown})"
+    # Enough of the best shots to hold `top` takes, however they fall; grouping every shot would take far longer.
+    [(longest,)] = connection.execute(_LONGEST_TAKE).fetchall()
+    enough = f"FROM inside ORDER BY score DESC, shot_id DESC LIMIT {min(top * longest, 2**60):d}"
+    shown = "FROM inside" if all_shots else "FROM best_of_takes('enough')"
+    steps = f"WITH scored AS ({scores}), inside AS ({inside}), enough AS ({enough}), shown AS ({shown})"
     return connection.sql(f"{steps} FROM rank_shots('shown', {min(top, 2**60):d})")
 
 
