@@ -11,7 +11,7 @@ from vidx.features.channel import Channel
 from vidx.features.kernels import kernel_values
 
 # Labels and the text count the same at this many positives.
-_POSITIVES_LIKE_TEXT = 12
+_POSITIVES_LIKE_TEXT = 8
 # A concept's name may mean nothing to the model, and the labels should soon show that.
 _TEXT_SLOPE_SPREAD = 1.0
 

@@ -15,10 +15,10 @@ if TYPE_CHECKING:
     from types import ModuleType
 
 INSTALL = 'pip install ".[neural]" in vidx\'s source folder (it adds torch, transformers, sentencepiece and protobuf)'
-# A text's log odds are the model's own temperature times how much nearer a picture is to it than to any photograph.
-_PROMPTS = ("{}", "a photo of {}.", "this is a photo of {}.")
-_ANY_PHOTOGRAPH = "something"
-TEXT_OFFSET = -2.0
+# The model's own sigmoid was trained on whole captions, and gives a word far too little. So a text's log odds come from
+# its similarity less half that of any photograph. The constants are fitted to the training labels of PASCAL VOC.
+_PROMPT, _ANYTHING, _ANYTHING_SHARE = "a photo of {}.", "something", 0.5
+_TEXT_SLOPE, TEXT_OFFSET = 0.6, -2.9
 
 
 class Embedding(Channel):
@@ -49,10 +49,9 @@ class Embedding(Channel):
 
     def directions(self, texts: Sequence[str]) -> np.ndarray:
         """A row for each text. Its product with a picture's vector, plus TEXT_OFFSET, is the log odds of a match."""
-        prompts = [prompt.format(text) for text in [*texts, _ANY_PHOTOGRAPH] for prompt in _PROMPTS]
+        prompts = [_PROMPT.format(text) for text in [*texts, _ANYTHING]]
         vectors, temperature = _towers().embed_texts(self.model, self.revision, prompts)
-        means = vectors.reshape(len(texts) + 1, len(_PROMPTS), -1).mean(axis=1)
-        return np.asarray(temperature * (means[:-1] - means[-1]), np.float32)
+        return np.asarray(_TEXT_SLOPE * temperature * (vectors[:-1] - _ANYTHING_SHARE * vectors[-1]), np.float32)
 
 
 def _towers() -> "ModuleType":
