@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.sparse import csr_array
 from scipy.special import expit, logit
 from sklearn.calibration import _sigmoid_calibration
+from sklearn.linear_model import Ridge
 from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.svm import SVC
@@ -56,6 +57,14 @@ def test_a_detector_is_scikit_learns_chi2_svm_under_a_sigmoid(tmp_path):
     (tmp_path / "saved.npz").write_bytes(detectors["w"].to_bytes())
     found = Detectors.read(tmp_path / "saved.npz").log_odds(csr_array(bags))[:, 0]
     assert np.corrcoef(found, expected.decision_function(gram))[0, 1] > 0.9995
+
+
+def test_ridge_is_scikit_learns_under_a_sigmoid():
+    positive = np.arange(150) % 4 == 0
+    vectors = signal(positive, 0.5, 0)
+    _, detectors, _ = learned(positive[:100], {"e": parse_channel("embedding", {"c": 0.01})}, {"e": vectors})
+    expected = Ridge(alpha=vectors[:100].var(axis=0).sum() / 0.01).fit(vectors[:100], positive[:100]).predict(vectors)
+    assert np.corrcoef(detectors["e"].log_odds(vectors)[:, 0], expected)[0, 1] > 0.999999
 
 
 def test_with_many_labels_the_sigmoid_is_platts():

@@ -6,12 +6,12 @@ import numpy as np
 
 from vidx.concepts.calibration import fit_sigmoid, fit_weights
 from vidx.concepts.examples import Examples
-from vidx.concepts.svm import fit_machine
+from vidx.concepts.machines import fit_machine
 from vidx.features.channel import Channel
 from vidx.features.kernels import kernel_values
 
-# Labels and the text count the same at this many positives.
-_POSITIVES_LIKE_TEXT = 8
+# Labels and the text count the same at the first number of positives; past the second, only held-out scores move them.
+_POSITIVES_LIKE_TEXT, _MOST_POSITIVES = 8, 16
 # A concept's name may mean nothing to the model, and the labels should soon show that.
 _TEXT_SLOPE_SPREAD = 1.0
 
@@ -65,7 +65,7 @@ def with_text(fit: Fit, lesson: Lesson, matches: np.ndarray) -> Fit:
     """`matches` is each row's product with the text's direction. It has seen no label, so all of it is held out."""
     examples = lesson.examples
     sigmoid = fit_sigmoid(matches[examples.rows].astype(float), examples, _TEXT_SLOPE_SPREAD)
-    shares = np.array([examples.positive.sum(), _POSITIVES_LIKE_TEXT], float)
+    shares = np.array([min(examples.positive.sum(), _MOST_POSITIVES), _POSITIVES_LIKE_TEXT], float)
     mix = fit_weights([fit.held_out, sigmoid.log_odds(matches[examples.rows])], examples, shares)
     fit = fit.scaled(mix.weights[0], mix.offset + mix.weights[1] * sigmoid.offset)
     weight = float(mix.weights[1] * sigmoid.weights[0])

@@ -119,5 +119,5 @@ class Trials:
                 draft.write_bytes(pack(arrays))
 
     def _path(self, trial: Trial) -> Path:
-        key = digest(self._sides.key, trial.matrix, trial.channel.c, trial.channel.rho, trial.channel.tune)
+        key = digest(self._sides.key, trial.matrix, trial.channel.model_dump(mode="json", exclude={"weight"}))
         return self._cache / f"odds-{key}.npz"

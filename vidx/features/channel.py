@@ -30,6 +30,7 @@ class Channel(Settings):
 
     kind: str
     kernel: Kernel = "gaussian"
+    learner: Literal["svm", "ridge"] = "svm"
     c: float = Field(2.0, gt=0, le=1e6)
     rho: float = Field(1.0, gt=0, le=1e6)  # in units of 1 / the mean distance between training shots
     tune: bool = False  # refine ρ and C by cross-validation
@@ -81,7 +82,7 @@ class Channel(Settings):
     def settings_for(self, step: Step) -> dict[str, Any]:
         """The settings that the result of a step depends on."""
         unused = {"extract": self.after_extract | self.after_learn, "learn": self.after_learn, "encode": frozenset()}
-        return self.model_dump(mode="json", exclude={"kernel", "c", "rho", "tune", "weight", *unused[step]})
+        return self.model_dump(mode="json", exclude={"kernel", "learner", "c", "rho", "tune", "weight", *unused[step]})
 
 
 class SignedChannel(Channel):

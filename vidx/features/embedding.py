@@ -23,6 +23,7 @@ _TEXT_SLOPE, TEXT_OFFSET = 0.6, -2.9
 
 class Embedding(Channel):
     kernel: Literal["linear"] = "linear"
+    learner: Literal["svm", "ridge"] = "ridge"
     model: str = "google/siglip-base-patch16-224"  # a name on Hugging Face, or a folder
     revision: str | None = None  # the model's commit; filled in, so that two releases of a model never meet
     precision: Literal["auto", "float32", "bfloat16", "float16"] = "auto"

@@ -1,9 +1,11 @@
-"""Fitting one concept's SVM on one channel, from a matrix that all concepts share."""
+"""Fitting one concept's kernel machine on one channel, from a matrix that all concepts share."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 from sklearn import config_context
 from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC
@@ -16,6 +18,9 @@ from vidx.features.kernels import is_radial, kernel_values, mean_distance
 _RHO_FACTORS = (1.0, 0.5, 2.0, 4.0)
 _C_FACTORS = (1.0, 0.25, 4.0)
 _TOLERANCE = 0.01
+
+_Solution = tuple[np.ndarray, np.ndarray, float]  # the support, its coefficients, and the intercept
+_Solver = Callable[[np.ndarray, np.ndarray, np.ndarray, float], _Solution]
 
 
 @dataclass(frozen=True)
@@ -33,34 +38,44 @@ def fit_machine(compared: np.ndarray, examples: Examples, channel: Channel) -> M
     """`compared` is the channel's square matrix of distances or similarities."""
     own = compared[np.ix_(examples.rows, examples.rows)]
     rho = channel.rho / mean_distance(channel.kernel, own)
+    solve = _svm if channel.learner == "svm" else _ridge
     tune = channel.tune and examples.folds
     candidates = product(
         [rho * factor for factor in (_RHO_FACTORS if tune and is_radial(channel.kernel) else [1])],
         [channel.c * factor for factor in (_C_FACTORS if tune else [1])],
     )
-    trials = [(rho, c, _held_out(kernel_values(channel.kernel, own, rho), examples, c)) for rho, c in candidates]
+    trials = [(rho, c, _held_out(kernel_values(channel.kernel, own, rho), examples, c, solve)) for rho, c in candidates]
     rho, c, held_out = max(
         trials, key=lambda trial: average_precision_score(examples.positive, trial[2]) if tune else 0
     )
-    support, coefficients, intercept = _solve(kernel_values(channel.kernel, own, rho), examples, slice(None), c)
+    gram = kernel_values(channel.kernel, own, rho)
+    support, coefficients, intercept = solve(gram, examples.positive, examples.weights, c)
     return Machine(examples.rows[support], coefficients, intercept, rho, held_out)
 
 
-def _held_out(gram: np.ndarray, examples: Examples, c: float) -> np.ndarray | None:
+def _held_out(gram: np.ndarray, examples: Examples, c: float, solve: _Solver) -> np.ndarray | None:
     outputs = np.zeros(len(gram))
     for fold in examples.folds:
         seen = np.flatnonzero(~fold)
-        support, coefficients, intercept = _solve(gram[seen].take(seen, axis=1), examples, seen, c)
+        within = gram[seen].take(seen, axis=1)
+        support, coefficients, intercept = solve(within, examples.positive[seen], examples.weights[seen], c)
         outputs[fold] = gram[fold].take(seen[support], axis=1) @ coefficients + intercept
     return outputs if examples.folds else None
 
 
-def _solve(
-    gram: np.ndarray, examples: Examples, seen: np.ndarray | slice, c: float
-) -> tuple[np.ndarray, np.ndarray, float]:
-    positive, weights = examples.positive[seen], examples.weights[seen]
+def _svm(gram: np.ndarray, positive: np.ndarray, weights: np.ndarray, c: float) -> _Solution:
     share = np.average(positive, weights=weights)
     balanced = weights / np.where(positive, 2 * share, 2 * (1 - share))
     with config_context(assume_finite=True, skip_parameter_validation=True):
         svm = SVC(C=c, kernel="precomputed", tol=_TOLERANCE).fit(gram, positive, balanced)
     return svm.support_, svm.dual_coef_[0].astype(np.float32), float(svm.intercept_[0])
+
+
+def _ridge(gram: np.ndarray, positive: np.ndarray, weights: np.ndarray, c: float) -> _Solution:
+    """Least squares on ±1, with a free intercept (Suykens and Vandewalle's LS-SVM). Every example has a say."""
+    system = gram.astype(float)
+    system[np.diag_indices(len(gram))] += 1 / (c * weights) + 1e-3  # the floor is above the rounding of the kernel
+    sides = np.column_stack([np.where(positive, 1.0, -1.0), np.ones(len(gram))])
+    for_labels, for_ones = cho_solve(cho_factor(system.T, overwrite_a=True, check_finite=False), sides).T
+    intercept = for_labels.sum() / for_ones.sum()
+    return np.arange(len(gram)), (for_labels - intercept * for_ones).astype(np.float32), float(intercept)
