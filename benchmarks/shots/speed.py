@@ -8,28 +8,19 @@ The programs take turns, and the median run is reported. Prints Markdown tables.
 
 import argparse
 import os
-import resource
 import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
-VIDX = [sys.executable, "-m", "vidx"]
+from benchmarks import timing
+from benchmarks.timing import VIDX
 
 
 def timed(commands):
-    """Wall and CPU seconds of some commands, run one after another in an empty folder."""
+    """Wall and CPU seconds of some commands, run in an empty folder."""
     with tempfile.TemporaryDirectory() as folder:
-        started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-        for command in commands:
-            done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-            if done.returncode:
-                sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
-        wall_s, after = time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        return timing.timed(commands, cwd=folder)[:2]
 
 
 def print_row(name, runs, contestants):
