@@ -43,7 +43,7 @@ class Profile(Settings):
     # A kernel matrix grows with the square of these; beyond them, labels are sampled.
     max_positives: int = Field(2000, ge=1, le=20_000)
     max_negatives: int = Field(5000, ge=10, le=40_000)
-    channels: dict[str, SerializeAsAny[Channel]] = Field(min_length=1)
+    channels: dict[str, SerializeAsAny[Channel]]
 
 
 def built_in() -> list[str]:
@@ -55,7 +55,7 @@ def load_profile(source: str | Path) -> Profile:
     name = str(source).casefold()
     if name not in built_in() and not Path(source).is_file() and not name.endswith(".toml"):
         raise SettingError(f"There is no profile or file {str(source)!r}. {suggest(name, built_in())}")
-    path = bundled.ROOT / "ingest" / f"{name}.toml" if name in built_in() else Path(source)
+    path = _built_in_path(name) if name in built_in() else Path(source)
     try:
         return derive_profile({"name": path.stem, **read_toml(path)}, path.parent)
     except SettingError as error:
@@ -70,12 +70,21 @@ def derive_profile(settings: Mapping[str, Any], folder: Path) -> Profile:
 
 
 def _extended(settings: Mapping[str, Any]) -> dict[str, Any]:
-    settings = dict(settings)
+    settings, inherited = dict(settings), {}
     if (parent := settings.pop("extends", None)) is not None:
         if str(parent).casefold() not in built_in():
             raise SettingError(f"extends: there is no built-in profile {parent!r}. {suggest(str(parent), built_in())}")
-        settings = overlay(_extended(read_toml(bundled.ROOT / "ingest" / f"{str(parent).casefold()}.toml")), settings)
-    return settings
+        inherited = _extended(read_toml(_built_in_path(str(parent))))
+    tables, known = settings.get("channels"), inherited.get("channels", {})
+    for name, table in tables.items() if isinstance(tables, dict) else ():
+        if table is False and name not in known:
+            hint = suggest(name, known) if known else "Only a profile that `extends` another has any."
+            raise SettingError(f"channels.{name}: there is no such channel to leave out. {hint}")
+    return overlay(inherited, settings)
+
+
+def _built_in_path(name: str) -> Path:
+    return bundled.ROOT / "ingest" / f"{name.casefold()}.toml"
 
 
 def parse_profile(settings: Mapping[str, Any]) -> Profile:
@@ -83,7 +92,10 @@ def parse_profile(settings: Mapping[str, Any]) -> Profile:
     if not isinstance(tables, dict):
         raise SettingError("channels must be tables, such as [channels.words].")
     channels = {name: parse_channel(name, table) for name, table in tables.items() if table is not False}
-    return checked(Profile, {**settings, "channels": channels})
+    profile = checked(Profile, {**settings, "channels": channels})
+    if not channels:
+        raise SettingError('there are no channels. Add one, such as [channels.colour], or extends = "default".')
+    return profile
 
 
 def parse_channel(name: str, settings: Any) -> Channel:
@@ -110,6 +122,8 @@ def checked(model: type[S], settings: Mapping[str, Any], prefix: str = "") -> S:
             problem = f"{error['ctx']['error']}."
         elif error["type"] == "missing":
             problem = "is missing."
+        elif error["type"] == "too_short":
+            problem = "is empty. Give at least one."
         else:
             problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}."
         raise SettingError(f"{(prefix + key).rstrip('.')}: {problem}") from None
