@@ -1,6 +1,7 @@
 """`vidx eval` on files alone."""
 
 import csv
+import gc
 import json
 import os
 import random
@@ -67,7 +68,7 @@ def test_a_missing_topic_scores_zero_and_is_named(cli):
     write(".", "run", RUN.replace("1002", "1003"))
     result = cli("eval", "qrels", "run", "--format", "csv")
     assert float(rows(result)[0]["value"]) == pytest.approx(AP["1001"] / 2)
-    assert "lacks, scored 0; --skip-missing leaves them out: 1002." in result.stderr
+    assert "lacks, scored 0; `eval --skip-missing` leaves them out: 1002." in result.stderr
     assert "without judgments, ignored: 1003." in result.stderr
     assert by_topic(vidx.eval("qrels", "run", skip_missing=True)) == pytest.approx({"all": AP["1001"]})
 
@@ -218,3 +219,11 @@ def test_eval_imports_no_heavy_library():
     imported = set(subprocess.check_output(command, text=True).split())
     assert "duckdb" in imported
     assert not imported & {"sklearn", "cv2", "numba", "scipy", "av"}
+
+
+def test_the_command_trims_only_a_process_of_its_own(cli):
+    program = "import gc, sys, vidx.cli; vidx.cli.main(standalone_mode=False); print(gc.isenabled())"
+    command = [sys.executable, "-c", program, "eval", "qrels", "run", "--format", "csv"]
+    *table, last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert table == cli(*command[3:]).stdout.splitlines()
+    assert (last, gc.isenabled()) == ("False", True)

@@ -1,13 +1,15 @@
+import csv
 import json
 import shutil
 
 import pytest
 
 import vidx
-from tests.stills import complete_labels, draw_stills, write_profile
+from tests.stills import complete_labels, draw_stills, write_labels, write_profile
 from vidx.experiments.grid import built_in, load_grids
 
 PROFILE = 'extends = "civr07"\n[channels.words]\nwords = 4\nbudget = 3\nsample_size = 200\n'
+COLOUR = "[channels.colour]\n"
 GRID = PROFILE + '[grid]\nwords.weighting = ["tf", "soft"]\nfuse = [["words"], ["words", "colour", "texture"]]\n'
 
 
@@ -65,6 +67,14 @@ def test_a_run_resumes_where_it_stopped(run, index):
     assert index.sql("SELECT count(*) FROM experiments").fetchall()[0] == (12,)
 
 
+def test_damaged_files_of_the_cache_are_made_again(run, index):
+    results = run(COLOUR)
+    assert len(cached(index, "*")) == 2
+    for path in (index.folder / "cache").rglob("*.npz"):
+        path.write_bytes(b"")
+    assert run(COLOUR) == results
+
+
 def test_a_cell_scores_as_training_on_a_vocabulary_of_the_training_side_does(run, index, stills, tmp_path):
     [value] = run('fuse = ["words"]\n' + PROFILE).values()
     vidx.open(stills / "train-only").export_vocabulary(tmp_path / "words.npz")
@@ -101,6 +111,8 @@ def test_the_command_prints_a_table_and_a_plot(index, stills, cli, tmp_path):
     ("grid", "message"),
     [
         ('words.kernel = ["chi2", "chi"]', "'sublinear' or 'chi2', not 'chi'"),
+        ("max_shot_s = [1, 5]", "uses the index's shots as they are"),
+        ('fuse = ["words"]\ncolour.c = [1, 2]', "no cell fuses 'colour'"),
         ("words.words = 500", "give a list"),
         ('fuse = [["word"]]', "Did you mean 'words'"),
         (f"words.c = {[*range(1, 40)]}\nwords.rho = {[*range(1, 40)]}", "past the limit of 1000"),
@@ -115,3 +127,39 @@ def test_a_wrong_cell_is_refused_before_any_work(run, index, grid, message):
 def test_the_sides_must_not_overlap(run, stills):
     with pytest.raises(vidx.VidxError, match="judges 18 shots that"):
         run(GRID, test=stills / "train.csv")
+
+
+@pytest.mark.parametrize("measure", ["all", "AP,EER", "num_q", "num_rel"])
+def test_cells_are_compared_by_one_mean(run, measure):
+    with pytest.raises(vidx.VidxError, match="compared by one measure"):
+        run(COLOUR, measure=measure)
+    with pytest.raises(vidx.VidxError, match=r"grid\.toml: Cells are compared"):
+        run(f'measure = "{measure}"\n{COLOUR}')
+
+
+def test_a_grids_measure_is_checked_against_the_judgments_before_any_work(run, index, tmp_path):
+    stratified = f'measure = "XINFAP"\n{COLOUR}'
+    assert load_grids(str(write_profile(tmp_path, stratified)))[0].measure == "xinfAP"
+    with pytest.raises(vidx.VidxError, match="needs stratified judgments"):
+        run(stratified)
+    assert cached(index, "*") == {}
+
+
+def test_results_at_two_depths_are_both_kept(run, index):
+    values = {depth: run(COLOUR, depth=depth, measure="map")["colour"] for depth in (2, 10)}
+    assert values[2] < values[10]
+    assert dict(index.sql("SELECT depth, avg(value) FROM experiments GROUP BY 1").fetchall()) == pytest.approx(values)
+
+
+def test_a_concept_without_positives_scores_0_and_is_named_once(run, index, stills, tmp_path, caplog):
+    header, *rows = csv.reader((stills / "train.csv").read_text().splitlines())
+    lacking = rows[0][1]
+    train = write_labels(tmp_path / "train.csv", [row for row in rows if row[1:] != [lacking, "1"]], header)
+    run(COLOUR + "[grid]\ncolour.c = [1, 2]", train=train)
+    assert index.sql("SELECT DISTINCT concept FROM experiments WHERE value = 0").fetchall() == [(lacking,)]
+    assert caplog.text.count(f"Not training {lacking}") == caplog.text.count("Judged topics that vidx lacks") == 1
+
+
+def test_cells_that_differ_only_in_their_learner_do_not_share_scores(run, index):
+    run(COLOUR + '[grid]\ncolour.learner = ["svm", "ridge"]\ncolour.weight = [1, 2]')
+    assert len(cached(index, "odds")) == 2

@@ -1,5 +1,9 @@
 """`vidx eval`."""
 
+import atexit
+import gc
+import os
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +11,8 @@ import click
 
 import vidx
 from vidx.cli.options import FORMATS, PATH, collection_option, index_option
-from vidx.cli.output import print_result, printable
+from vidx.cli.output import print_result
+from vidx.rows import printable
 
 
 @click.command("eval")
@@ -48,6 +53,8 @@ def evaluate(judgments: Path, runs: tuple[Path, ...], folder: Path | None, style
     vidx eval qrels.txt --collection test --topics concepts.txt
     vidx eval qrels.txt base.txt mine.txt --depth 1000 --report compare.html
     """
+    if "numpy" not in sys.modules:  # the process is ours, and not a program's that calls the command
+        _trim_process()
     if style != "trec":
         print_result(vidx.open(folder).eval(judgments, *runs, **options), style)
         return
@@ -56,3 +63,10 @@ def evaluate(judgments: Path, runs: tuple[Path, ...], folder: Path | None, style
     scores = vidx.open(folder).eval(judgments, *runs, **options | {"measures": options["measures"] or "all"})
     for line in nist_lines(scores.to_pylist()):
         click.echo("\t".join(map(printable, line.split("\t"))))
+
+
+def _trim_process() -> None:
+    """Scoring takes so little time that idle BLAS threads and searches for garbage would be much of it."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.disable()
+    atexit.register(gc.freeze)  # Python searches once more as it exits, even so

@@ -1,6 +1,5 @@
 """`vidx eval`: from files to a table of scores."""
 
-import logging
 import math
 import os
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ import pyarrow as pa
 
 from vidx import database
 from vidx.errors import UsageError
+from vidx.evaluation import log
 from vidx.evaluation.inputs import Inputs, OpenIndex, read_inputs, shots_to_show
 from vidx.evaluation.matching import run_error, some
 from vidx.evaluation.measures import Measure, check_depth, choose_measures, diagnostics
@@ -18,8 +18,6 @@ from vidx.evaluation.results import Results
 from vidx.evaluation.scoring import Scorer, Values
 from vidx.formats.columns import distinct
 from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH
-
-log = logging.getLogger(__name__)
 
 
 def evaluate(
@@ -45,7 +43,7 @@ def evaluate(
         # `--report run.txt`, with the page's name forgotten, must not overwrite the run.
         raise UsageError(f"A report is a web page, so {os.fspath(report)} needs a name that ends in .html.")
     with ThreadPoolExecutor(1) as pool:
-        # Starting the database takes as long as reading a dozen runs.
+        # The database starts while the files are read.
         starting = pool.submit(database.connect, "measures")
         inputs = read_inputs(judgments, runs, index, collection, depth, None if topics is None else Path(topics))
     with starting.result() as connection:
@@ -99,7 +97,7 @@ def _counted_topics(inputs: Inputs, at: int, skip_missing: bool) -> list[str]:
     run, judged = inputs.runs[at], inputs.topics.names
     own = set(distinct(run.rows["topic"]))
     if missing := [topic for topic in judged if topic not in own]:
-        fate = "left out of the mean" if skip_missing else "scored 0; --skip-missing leaves them out"
+        fate = "left out of the mean" if skip_missing else "scored 0; `eval --skip-missing` leaves them out"
         log.warning("Judged topics that %s lacks, %s: %s.", run.name, fate, some(missing, 100))
     if extra := sorted(own.difference(judged)):
         log.info("Topics of %s without judgments, ignored: %s.", run.name, some(extra, 10))

@@ -1,7 +1,6 @@
 """An index's rankings as a run file."""
 
 import gzip
-import logging
 import os
 import re
 from collections.abc import Sequence
@@ -9,14 +8,13 @@ from pathlib import Path
 
 from vidx.database import Connection
 from vidx.errors import FileError, UsageError, VidxError, suggest
+from vidx.evaluation import log
 from vidx.evaluation.indexed import IndexedShots, collections, master_shots, trained_concepts
 from vidx.evaluation.matching import some
 from vidx.evaluation.measures import check_depth
 from vidx.formats.run_writing import text_run, xml_run
 from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH
 from vidx.formats.topics import Topic, read_topics, topic_key
-
-log = logging.getLogger(__name__)
 
 _FIELD = re.compile(r'[^\s#"<][^\s"]*')
 

@@ -1,16 +1,14 @@
 """An index's rankings, under the shot ids that judgments and runs use."""
 
-import logging
 from collections.abc import Sequence
 
 import pyarrow as pa
 
 from vidx.database import Connection
 from vidx.errors import UsageError, VidxError, suggest
+from vidx.evaluation import log
 from vidx.evaluation.matching import some
 from vidx.formats.runs import SCHEMA, Run
-
-log = logging.getLogger(__name__)
 
 
 class IndexedShots:

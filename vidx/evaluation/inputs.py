@@ -1,6 +1,5 @@
 """The judgments and runs of one evaluation, read and matched to each other."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +10,13 @@ import pyarrow as pa
 
 from vidx.database import Connection
 from vidx.errors import FileError, UsageError, VidxError
+from vidx.evaluation import log
 from vidx.evaluation.indexed import IndexedShots, judged_master_shots, trained_concepts
 from vidx.evaluation.matching import JudgedTopics, name_apart, refuse_detected
 from vidx.formats.columns import TEXT, distinct
 from vidx.formats.qrels import read_qrels
 from vidx.formats.runs import FEATURE_DEPTH, Run, read_runs
 from vidx.formats.topics import read_topics
-
-log = logging.getLogger(__name__)
 
 OpenIndex = Callable[[], Connection]
 
@@ -44,10 +42,11 @@ def read_inputs(
 ) -> Inputs:
     if not run_paths and index is None:
         raise UsageError("Name a run file, or score an index's own rankings with vidx.open(folder).eval().")
-    qrels = _qrels_unless_labels(path)
-    from_labels = qrels is None
     with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
-        runs = name_apart([run for in_file in pool.map(read_runs, run_paths) for run in in_file])
+        judging, reading = pool.submit(_qrels_unless_labels, path), pool.map(read_runs, run_paths)
+        qrels = judging.result()  # first, because its error explains swapped arguments
+        runs = name_apart([run for in_file in reading for run in in_file])
+    from_labels = qrels is None
     shots = None
     if qrels is None:
         from vidx.evaluation.labelled import read_judgments

@@ -1,6 +1,5 @@
 """A labels file as judgments."""
 
-import logging
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 from vidx import database
 from vidx.database import Connection
 from vidx.errors import FileError, VidxError
+from vidx.evaluation import log
 from vidx.evaluation.indexed import IndexedShots, collections
 from vidx.evaluation.matching import refuse_detected, some
 from vidx.formats.annotations import Annotation, is_annotations, read_annotations
@@ -17,8 +17,6 @@ from vidx.formats.lines import without_extension
 from vidx.formats.runs import Run
 from vidx.labels.reading import read_labels
 from vidx.labels.table import LabelRow, read_table
-
-log = logging.getLogger(__name__)
 
 _SCHEMA = pa.schema({"topic": CODED, "shot_id": TEXT, "judgment": WHOLE})
 

@@ -52,6 +52,13 @@ def choose_measures(names: Sequence[str], headline: str, depth: int) -> list[Mea
     return list(dict.fromkeys(chosen))
 
 
+def single_measure(name: str) -> str:
+    """The proper name of a measure that is averaged over topics, whatever judgments it needs."""
+    if name.lower() in ("all", "iprec") or "," in name or (measure := _measure(name.strip())).summed:
+        raise UsageError(f"Cells are compared by one measure, such as AP or EER. {name!r} is several, or a count.")
+    return measure.name
+
+
 def diagnostics(beside: Measure) -> tuple[Measure, Measure]:
     """A run's length before the cut, and a value that is 0 if it has no pooled shot. They share this one's macro."""
     pooled = "list_count(grades)" if beside.macro == PLAIN else "inum_rel_ret"

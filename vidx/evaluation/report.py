@@ -2,7 +2,6 @@
 
 import base64
 import io
-import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from PIL import Image
 
+from vidx.evaluation import log
 from vidx.evaluation.charts import bar, curves, key, table, tag
 from vidx.evaluation.indexed import IndexedShots
 from vidx.evaluation.inputs import Inputs
@@ -18,8 +18,6 @@ from vidx.evaluation.results import Results
 from vidx.evaluation.scoring import Scorer
 from vidx.files import new_file
 from vidx.text import path_text
-
-log = logging.getLogger(__name__)
 
 _TOP_SHOTS = 10
 _RUNS_WITH_KEYFRAMES = 5

@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from scipy import sparse
 
-from vidx.experiments.sides import Sides, digest
-from vidx.features.arrays import pack, read_arrays
+from vidx.experiments.cache import digest, is_kept, keep
+from vidx.experiments.sides import Sides
+from vidx.features.arrays import read_arrays
 from vidx.features.channel import Channel, Step, Vectors
 from vidx.features.picture import Picture
 from vidx.features.words import Words
-from vidx.files import new_file
 from vidx.progress import progress_bar
 from vidx.training.channels import read_keyframes
 from vidx.training.describing import describe, stack
@@ -79,11 +79,10 @@ class Features:
     def _model(self, channel: Channel, files: list[Path]) -> Path:
         """Learned from the training side alone."""
         path = self._cache / f"model-{digest(self._sides.training_key, step_key(channel, 'learn'))}.npz"
-        if not path.exists():
+        if not is_kept(path):
             count = min(channel.sample_keyframes, self._sides.training)
             samples = [channel.sample(each) for file in files[: -(-count // _SHOTS_A_FILE)] for each in _load(file)]
-            with new_file(path, overwrite=True) as draft:
-                draft.write_bytes(pack(channel.learn(samples[:count])))
+            keep(path, channel.learn(samples[:count]))
         return path
 
     def _jpegs(self) -> Iterator[list[bytes]]:

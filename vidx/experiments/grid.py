@@ -1,7 +1,7 @@
 """Grid files: a profile, and a `[grid]` of the settings to vary."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import Field
 
 from vidx import bundled
-from vidx.errors import suggest
-from vidx.evaluation.measures import choose_measures
+from vidx.errors import UsageError, suggest
+from vidx.evaluation.measures import single_measure
 from vidx.features.channel import Channel, Settings
 from vidx.profiles import Profile, SettingError, checked, derive_profile, overlay, read_toml
 
@@ -55,7 +55,7 @@ def load_grids(source: str) -> list[Grid]:
         raise SettingError(f"There is no grid or file {source!r}. {suggest(source, built_in())}")
     try:
         return [_read(path) for path in paths or [Path(source)]]
-    except SettingError as error:
+    except UsageError as error:
         raise SettingError(f"{source}: {error}") from None
 
 
@@ -63,16 +63,25 @@ def _read(path: Path) -> Grid:
     settings = {"name": path.stem, **read_toml(path)}
     own = {key: settings.pop(key) for key in _Header.model_fields if key in settings}
     header = checked(_Header, own)
-    choose_measures([header.measure or "AP"], "AP", 2000)
+    measure = None if header.measure is None else single_measure(header.measure)
     axes = dict(_axes(header.grid))
     if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise SettingError(f"the grid has {size} cells, past the limit of {MAX_CELLS}. Split it.")
     cells = [
         _cell(dict(zip(axes, values, strict=True)), settings, own, path.parent) for values in product(*axes.values())
     ]
-    return Grid(
-        path.stem, header.title or path.stem, header.measure, list({cell.name: cell for cell in cells}.values())
-    )
+    _refuse_idle_axes(axes, cells)
+    return Grid(path.stem, header.title or path.stem, measure, list({cell.name: cell for cell in cells}.values()))
+
+
+def _refuse_idle_axes(axes: Iterable[str], cells: list[Cell]) -> None:
+    """Equal results along such an axis would read as a finding."""
+    fused = {name for cell in cells for name in cell.channels}
+    for axis in axes:
+        if axis == "max_shot_s":
+            raise SettingError(f"grid.{axis}: an experiment uses the index's shots as they are. Remove this axis.")
+        if (channel := axis.rpartition(".")[0]) and channel not in fused:
+            raise SettingError(f"grid.{axis}: no cell fuses {channel!r}. Add it to `fuse`, or remove this axis.")
 
 
 def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, list[Any]]]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from vidx.errors import UsageError
+from vidx.evaluation.measures import single_measure
 from vidx.evaluation.statistics import confidence_interval, randomisation_test
 from vidx.experiments.grid import Cell, Grid, load_grids
 from vidx.experiments.sides import Sides
@@ -39,9 +41,11 @@ def run_experiments(
     grids = [grid for source in dict.fromkeys(sources) for grid in load_grids(source)]
     if not grids or len({grid.name for grid in grids}) < len(grids):
         raise UsageError("Name at least one grid, and no two with the same file name.")
+    if measure is not None:
+        grids = [replace(grid, measure=single_measure(measure)) for grid in grids]
     snapshot.check_collection(train_collection)
     sides = Sides(snapshot, train, test, (train_collection, collection), depth=depth, topics=topics)
-    _rehearse(sides, grids, measure)
+    _rehearse(sides, grids)
     trials = Trials(sides, snapshot.folder / CACHE / f"experiments-{version('vidx')}")
     waiting = [(grid, cell) for grid in grids for cell in grid.cells]
     judged: dict[tuple[str, str], pa.Table] = {}
@@ -51,14 +55,14 @@ def run_experiments(
                 (grid, cell) for grid, cell in waiting if (grid.name, cell.name) not in judged and trials.is_ready(cell)
             ]
             for grid, cell in ready:
-                judged[grid.name, cell.name] = sides.judge(trials.fused_scores(cell), measure or grid.measure)
+                judged[grid.name, cell.name] = sides.judge(trials.fused_scores(cell), grid.measure)
             _keep(writer, sides, [(grid, cell, judged[grid.name, cell.name]) for grid, cell in ready])
     return pa.Table.from_pylist(
         [row for grid in grids for row in _summary(grid, [judged[grid.name, cell.name] for cell in grid.cells])]
     )
 
 
-def _rehearse(sides: Sides, grids: Sequence[Grid], measure: str | None) -> None:
+def _rehearse(sides: Sides, grids: Sequence[Grid]) -> None:
     """Labels or judgments that would fail at the end of hours of work fail now."""
     sides.groups(grids[0].cells[0].profile)
     shots = (
@@ -67,7 +71,8 @@ def _rehearse(sides: Sides, grids: Sequence[Grid], measure: str | None) -> None:
         .append_column("score", [np.zeros(len(sides.shots) - sides.training)])
     )
     scores = pa.concat_tables(shots.append_column("concept", pa.repeat(name, len(shots))) for name in sides.concepts)
-    sides.judge(scores, measure)
+    for measure in dict.fromkeys(grid.measure for grid in grids):
+        sides.judge(scores, measure)
 
 
 def _keep(writer: Writer, sides: Sides, results: list[tuple[Grid, Cell, pa.Table]]) -> None:
@@ -77,7 +82,8 @@ def _keep(writer: Writer, sides: Sides, results: list[tuple[Grid, Cell, pa.Table
     rows = []
     with writer.commit() as commit:
         for grid, cell, judged in results:
-            key = {"experiment": grid.name, "cell": cell.name, "measure": judged["measure"][0].as_py(), **files}
+            how = {column: judged[column][0].as_py() for column in ("measure", "depth")}
+            key = {"experiment": grid.name, "cell": cell.name, **how, **files}
             commit.delete("experiments", " AND ".join(f"{column} = ?" for column in key), *key.values())
             settings = json.dumps(cell.profile.model_copy(update={"channels": cell.channels}).model_dump(mode="json"))
             shared = key | {"settings": settings, "finished_at": datetime.now(UTC)}

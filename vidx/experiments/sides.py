@@ -1,7 +1,8 @@
 """The two sides of an experiment: the shots that it learns from, and the shots that it is judged on."""
 
-import hashlib
-import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +11,18 @@ import pyarrow.compute as pc
 
 from vidx.database import Connection
 from vidx.errors import FileError
+from vidx.evaluation import log as scoring_log
 from vidx.evaluation.evaluate import evaluate
 from vidx.evaluation.indexed import judged_master_shots
+from vidx.evaluation.matching import some
+from vidx.experiments.cache import digest
 from vidx.formats.qrels import read_qrels
 from vidx.labels.reading import is_labels_file, read_labels
 from vidx.profiles import Profile
 from vidx.store.snapshot import Snapshot
 from vidx.training.selection import Group, Selection
 
-
-def digest(*values: Any) -> str:
-    return hashlib.sha256(json.dumps(values, sort_keys=True, default=str).encode()).hexdigest()[:20]
+log = logging.getLogger(__name__)
 
 
 class Sides:
@@ -52,10 +54,15 @@ class Sides:
         """).to_arrow_table()
         self.training = int(pc.sum(self.shots["trains"]).as_py() or 0)
         labels = connection.execute("FROM train_labels ORDER BY ALL").fetchall()
-        self.concepts = sorted({concept for _, concept, _ in labels})
+        self.concepts = sorted({concept for _, concept, label in labels if label})
+        if not self.concepts:
+            raise FileError(train, "labels no shot as showing a concept. Add positive labels.")
+        if unseen := sorted({concept for _, concept, _ in labels}.difference(self.concepts)):
+            log.warning("Not training %s: %s has no positive label.", some(unseen, 10), train)
         # A shot id never changes its meaning, so these name all that a model, and then a score, depends on.
         self.training_key = digest(self.shots["shot_id"][: self.training].to_pylist())
         self.key = digest(labels, self.shots["shot_id"].to_pylist())
+        self._said: set[str] = set()
         self._groups: dict[tuple[int, int], list[Group]] = {}
 
     def groups(self, profile: Profile) -> list[Group]:
@@ -80,7 +87,24 @@ class Sides:
             return connection
 
         measures = [measure] if measure else []
-        rows = evaluate(
-            self.test, index=index, collection=self._collection, measures=measures, per_topic=True, **self._scoring
-        )
-        return rows.filter(pc.not_equal(rows["topic"], "all"))
+        with _once(self._said):
+            rows = evaluate(
+                self.test, index=index, collection=self._collection, measures=measures, per_topic=True, **self._scoring
+            )
+        return rows[:-1]  # without the mean
+
+
+@contextmanager
+def _once(said: set[str]) -> Iterator[None]:
+    """Scoring has the same remarks on every cell."""
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    scoring_log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        scoring_log.removeFilter(is_new)

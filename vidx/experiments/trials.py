@@ -17,13 +17,13 @@ import pyarrow.compute as pc
 from vidx.concepts.detectors import to_probabilities
 from vidx.concepts.fitting import Fit, fit_concept
 from vidx.concepts.learning import combine, gather
+from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.features import Features, step_key
 from vidx.experiments.grid import Cell
-from vidx.experiments.sides import Sides, digest
-from vidx.features.arrays import pack, read_arrays
+from vidx.experiments.sides import Sides
+from vidx.features.arrays import read_arrays
 from vidx.features.channel import Channel
 from vidx.features.kernels import Metric
-from vidx.files import new_file
 from vidx.profiles import Profile
 from vidx.training.scoring import Probabilities, fuse
 from vidx.training.staging import fitting_threads, weights_table
@@ -52,9 +52,9 @@ class Trials:
         """Fit whatever these cells need and the cache lacks, pausing before the first matrix and after each."""
         trials = (Trial(channel, cell.profile) for cell in cells for channel in cell.channels.values())
         families: dict[tuple[str, ...], dict[Path, Trial]] = defaultdict(dict)
-        for trial in trials:
-            if not self._path(trial).exists():
-                families[trial.matrix][self._path(trial)] = trial
+        for path, trial in {self._path(trial): trial for trial in trials}.items():
+            if not is_kept(path):
+                families[trial.matrix][path] = trial
         wanted = [trial.channel for family in families.values() for trial in family.values()]
         features = Features(self._sides, wanted, workers, self._cache, scratch)
         yield
@@ -115,8 +115,7 @@ class Trials:
             arrays = {"test": np.hstack(tests[path])}
             arrays |= {f"unlabelled{n}": fit.unlabelled for n, fit in enumerate(fits[path])}
             arrays |= {f"held_out{n}": fit.held_out for n, fit in enumerate(fits[path]) if fit.held_out is not None}
-            with new_file(path, overwrite=True) as draft:
-                draft.write_bytes(pack(arrays))
+            keep(path, arrays)
 
     def _path(self, trial: Trial) -> Path:
         key = digest(self._sides.key, trial.matrix, trial.channel.model_dump(mode="json", exclude={"weight"}))

@@ -81,7 +81,7 @@ def refuse_repeats(path: Path, text: str, table: pa.Table, within: Sequence[str]
     names = ["shot_id", *within]
     codes = [table[name].combine_chunks() for name in names]
     keys = np.ravel_multi_index([code.indices.to_numpy() for code in codes], [len(code.dictionary) for code in codes])
-    ordered = np.sort(keys)
+    ordered = np.sort(keys.astype(np.uint32))  # quicker than 64 bits; keys that it confuses are told apart below
     if not (ordered[1:] == ordered[:-1]).any():
         return
     seen: dict[int, int] = {}
