@@ -2,7 +2,9 @@
 
 import gzip
 import os
+import unicodedata
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 
 from vidx.errors import FileError
@@ -36,3 +38,19 @@ def read_text(path: Path) -> str:
 def path_text(path: Path | str) -> str:
     """A path as valid Unicode. Bytes of its name that are not UTF-8 are spelt out, as in `caf\\xe9.mp4`."""
     return os.fsencode(path).decode("utf-8", "backslashreplace")
+
+
+def valid_text(text: str) -> str:
+    """A message or a query, with any file name in it spelt as `path_text` spells it."""
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
+def tidy(name: str) -> str:
+    """A name with its spacing and accents in one form."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def spelling(name: str, known: Iterable[str]) -> str | None:
+    """The known name that differs from this one only in case, spacing or the form of its accents."""
+    wanted = tidy(name).lower()
+    return next((each for each in known if each.lower() == wanted), None)

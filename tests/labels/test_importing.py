@@ -93,3 +93,22 @@ def test_a_label_that_fits_no_shot_changes_nothing(index, ingested, row, message
 def test_the_command_reports_counts(index, ingested, cli):
     file = write_labels(ingested / "labels.csv", [("day 1/a.mp4", "=boat", 1), ("day 1/b.mp4", "=boat", 0)])
     assert cli("label", file, "--format", "csv").stdout == "concept,positives,negatives,conflicts\n'=boat,3,1,0\n"
+
+
+def test_a_shot_id_must_agree_with_the_path_beside_it(labels):
+    header = ("shot_id", "path", "concept")
+    with pytest.raises(vidx.VidxError, match=r"line 2: shot1_1 is not in day 2/b\.mp4.*another index"):
+        labels([("shot1_1", "day 2/b.mp4", "boat")], header)
+    agreeing, moved = ("shot1_1", "day 1/a.mp4", "boat"), ("shot2_1", "moved/c.mp4", "boat")
+    assert labels([agreeing, moved], header) == {"shot1_1": 1, "shot2_1": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "typed"),
+    [("vélo rouge", " Ve\u0301lo  rouge"), ("İzmir", "İZMIR"), ("مي\u200cرود", "مي\u200cرود")],
+)
+def test_a_concept_is_found_however_it_is_typed(labels, index, name, typed):
+    labels([("shot2_1", name)], ("shot_id", "concept"))
+    index.train(jobs=1)
+    assert index.search(typed).fetchall()[0][1] == "shot2_1"
+    assert [row[3:] for row in index.labels(typed).fetchall()] == [(name, 1)]

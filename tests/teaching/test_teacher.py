@@ -215,3 +215,12 @@ def test_the_fit_is_well_posed_for_any_few_labels(original, count):
 def test_expected_ap_of_certain_and_of_even_chances():
     assert learner.expected_ap(np.array([0, 1, 1, 0.0])) == 1
     assert learner.expected_ap(np.full(100_000, 0.2)) == pytest.approx(0.2, abs=0.001)
+
+
+def test_a_name_in_another_case_is_the_same_concept(index):
+    teacher, street = index.teacher(), "δρόμος"  # DuckDB's lower() does not know the final sigma
+    teacher.mark(street.upper(), {"shot3_1": 1})
+    receipt = teacher.mark(street, {"shot4_1": 0})
+    assert teacher.labels(street) == {"shot4_1": 0, "shot3_1": 1}
+    teacher.undo(street, receipt)
+    assert stored(index) == {"shot3_1": 1}

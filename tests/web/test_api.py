@@ -1,5 +1,6 @@
 import io
 import re
+import shutil
 import threading
 import zipfile
 from pathlib import Path
@@ -105,3 +106,14 @@ def test_a_pause_trains_what_was_taught(site, index):
             thread.join()
     assert len(index.search("later", top=3)) == 3
     assert not trainer.is_stale("later")
+
+
+def test_a_video_is_found_by_the_name_of_any_copy(client, index, tmp_path):
+    ((path,),) = index.sql("SELECT path FROM videos WHERE video_id = 2").fetchall()
+    index.ingest(shutil.copy(path, tmp_path / "Cafe\u0301.mp4"), jobs=1)
+    assert [video["video_id"] for video in client.get("/api/videos?name=café").json["videos"]] == [2]
+
+
+def test_a_taught_concept_is_searched_however_it_was_spaced(client):
+    client.post("/api/labels", json={"concept": "red  sail ", "labels": {"shot2_1": 1}})
+    assert client.get("/api/search?concept=red sail").json["shots"][0]["shot_id"] == "shot2_1"

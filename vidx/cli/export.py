@@ -62,7 +62,9 @@ def export(to: Path, kind: str | None, overwrite: bool, folder: Path | None, sty
     if kind == "vocabulary":
         index.export_vocabulary(to, overwrite=overwrite, **options)
     elif kind == "labels":
-        table = next((name for name in TABLES if to.suffix.lower() in EXTENSIONS[name]), "csv")
+        table = next((name for name in TABLES if to.suffix.lower() in EXTENSIONS[name]), None)
+        if table is None:
+            raise click.UsageError("For labels, name a file ending in .csv, .json or .parquet.")
         print_result(index.export(index.labels(*concepts, **options), to, kind=table, overwrite=overwrite), style)
     elif kind in _USES:
         index.export_run(to, *concepts, overwrite=overwrite, xml=kind == "xml-run", **options)

@@ -14,7 +14,7 @@ from vidx.export.cutting import cut, require_ffmpeg
 from vidx.export.sources import SourceShot
 from vidx.files import check_free, new_file
 from vidx.progress import progress_bar
-from vidx.text import path_text
+from vidx.text import path_text, valid_text
 
 log = logging.getLogger(__name__)
 
@@ -42,8 +42,8 @@ def export_clips(shots: Sequence[SourceShot], folder: Path, *, overwrite: bool) 
                 else:
                     cut(shot, draft)
         except VidxError as error:
-            log.warning("No clip of %s: %s", shot.shot_id, path_text(str(error)))
-            return {"shot_id": shot.shot_id, "problem": path_text(str(error))}
+            log.warning("No clip of %s: %s", shot.shot_id, valid_text(str(error)))
+            return {"shot_id": shot.shot_id, "problem": valid_text(str(error))}
         finally:
             bar.update()
         return {"shot_id": shot.shot_id, "clip": path_text(path)}

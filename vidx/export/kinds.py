@@ -22,6 +22,8 @@ def kind_of(to: Path, kind: str | None) -> str:
     if kind is not None:
         if kind not in EXTENSIONS:
             raise UsageError(f"There is no export as {kind!r}. {suggest(kind, EXTENSIONS)}")
+        if kind == "sheet" and to.suffix.lower() not in EXTENSIONS[kind]:
+            raise UsageError("A contact sheet is a picture. Name a file ending in .jpg or .png.")
         return kind
     for name, extensions in EXTENSIONS.items():
         if to.suffix.lower() in extensions:

@@ -15,8 +15,7 @@ from vidx.text import path_text
 
 def export_result(snapshot: Snapshot, result: Result, to: Path, kind: str | None, *, overwrite: bool) -> pa.Table:
     kind = kind_of(to, kind)
-    if to.resolve().is_relative_to(snapshot.folder.resolve()):
-        raise FileError(to, "is inside the index, which holds only its own files. Export to another folder.")
+    check_outside(snapshot, to)
     if kind == "clips":
         from vidx.export.clips import export_clips
 
@@ -33,3 +32,8 @@ def export_result(snapshot: Snapshot, result: Result, to: Path, kind: str | None
 
             (write_edl if kind == "edl" else write_otio)(result_shots(snapshot, result), draft, path_text(to.stem))
     return pa.table({"file": [path_text(to.absolute())]})
+
+
+def check_outside(snapshot: Snapshot, to: Path) -> None:
+    if to.resolve().is_relative_to(snapshot.folder.resolve()):
+        raise FileError(to, "is inside the index, which holds only its own files. Export to another folder.")

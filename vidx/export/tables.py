@@ -12,12 +12,13 @@ from vidx.export.sources import Result
 from vidx.rows import batches_of, distinct_names, rows_of, write_csv, write_json
 from vidx.search.query import sql_errors
 from vidx.store.snapshot import Snapshot
+from vidx.text import spelling
 
 # By path and time, without shot ids: those mean other shots in another index.
 _LABELS = """
     SELECT path, if(duration_s > 0, start_s, NULL) AS start_s, if(duration_s > 0, end_s, NULL) AS end_s, concept, label
     FROM labels JOIN shots USING (shot_id) JOIN videos USING (video_id)
-    WHERE list_contains($1, lower(concept)) AND ($2::VARCHAR IS NULL OR collection = $2)
+    WHERE list_contains($1, concept) AND ($2::VARCHAR IS NULL OR collection = $2)
     ORDER BY concept, path, start_s
 """
 
@@ -41,10 +42,11 @@ def write_table(result: Result, to: Path, kind: str) -> None:
 
 def labels_table(snapshot: Snapshot, concepts: Sequence[str], collection: str | None) -> DuckDBPyRelation:
     """Each shot's label for these concepts, or for all, in the columns that `vidx label` reads."""
-    known = dict(snapshot.rows("SELECT DISTINCT lower(concept), concept FROM stored.labels"))
+    known = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
     if not known:
         raise VidxError("The index has no labels. Add some with `vidx label` or `vidx serve`.")
-    for concept in concepts:
-        if concept.lower() not in known:
-            raise VidxError(f"No shot is labelled {concept!r}. {suggest(concept, known.values())}")
-    return snapshot.connect().sql(_LABELS, params=[[name.lower() for name in concepts or known], collection])
+    names = {concept: spelling(concept, known) for concept in concepts}
+    for concept, name in names.items():
+        if name is None:
+            raise VidxError(f"No shot is labelled {concept!r}. {suggest(concept, known)}")
+    return snapshot.connect().sql(_LABELS, params=[list(names.values()) or known, collection])

@@ -4,11 +4,13 @@ import shutil
 from pathlib import Path
 
 from vidx.errors import UsageError, VidxError, suggest
+from vidx.export.results import check_outside
 from vidx.files import new_file
 from vidx.store.snapshot import Snapshot
 
 
 def export_vocabulary(snapshot: Snapshot, to: Path, channel: str | None, *, overwrite: bool) -> None:
+    check_outside(snapshot, to)
     states = snapshot.catalog["channels"].values()
     models = {
         state["name"]: state["model"] for state in states if state["settings"]["kind"] == "words" and state["model"]

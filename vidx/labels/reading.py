@@ -47,12 +47,14 @@ def read_labels(connection: Connection, paths: Sequence[Path], *, collection: st
     return respell(connection, pa.table({name: columns.get(name, ()) for name in schema.names}, schema))
 
 
+def known_concepts(connection: Connection) -> list[str]:
+    query = "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts"
+    return [name for (name,) in connection.execute(query).fetchall()]
+
+
 def respell(connection: Connection, labels: pa.Table) -> pa.Table:
     """Names that differ only in case are one concept, spelt as the index has it or else as it first comes."""
-    known = connection.execute(
-        "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts"
-    ).fetchall()
-    spellings = {name.lower(): name for (name,) in known}
+    spellings = {name.lower(): name for name in known_concepts(connection)}
     given = labels["concept"].combine_chunks().dictionary_encode()
     names = pa.array([spellings.setdefault(name.lower(), name) for name in given.dictionary.to_pylist()], pa.string())
     return labels.set_column(labels.schema.get_field_index("concept"), "concept", names.take(given.indices))
@@ -79,7 +81,9 @@ class _Finder:
 
     def find(self, row: LabelRow, *, by_name: bool) -> _Target:
         if row.shot_id:
-            return self._shot(row.shot_id)
+            shot = self._shot(row.shot_id)
+            self._confirm(row, shot[0])
+            return shot
         video = self._video(row.path, None if by_name else row.source) if row.path else None
         if row.master_id:
             return self._master(row.master_id, video)
@@ -90,6 +94,17 @@ class _Finder:
             hint = " A spreadsheet turns 01:23 into 01:23:00; write 0:01:23." if whole_minutes else " Check the time."
             raise ValueError(f"{row.start_s:g} s is past the end of {row.path}, at {duration_s:g} s.{hint}")
         return video.fingerprint, min(row.start_s, duration_s), row.end_s, None
+
+    def _confirm(self, row: LabelRow, fingerprint: str | None) -> None:
+        """Every index numbers its own shots, so an id from another would label the wrong footage."""
+        try:
+            video = self._video(row.path, row.source) if row.path else None
+        except ValueError:  # moved since the file was written, which leaves the id good
+            return
+        if video and video.fingerprint != fingerprint:
+            raise ValueError(
+                f"{row.shot_id} is not in {row.path}. If the ids come from another index, remove that column."
+            )
 
     def _locate(self, written: str, source: Path | None) -> Video:
         return self._videos().named(written) if source is None else self._videos().at(written, source.parent)

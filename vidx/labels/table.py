@@ -5,18 +5,18 @@ import difflib
 import io
 import math
 import re
-import unicodedata
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from vidx.errors import FileError
-from vidx.text import read_text
+from vidx.text import read_text, tidy
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 50  # lines
 _MAX_CONCEPT = 200
+_JOINERS = dict.fromkeys([0x200C, 0x200D])  # unseen, but part of Persian and Indic spelling
 _NAMES = {
     "concept": ("concept", "concepts"),
     "shot_id": ("shotid", "shot"),
@@ -80,9 +80,8 @@ def read_table(path: Path) -> list[LabelRow]:
 
 
 def concept_name(text: str) -> str:
-    """A concept's name with its spacing and accents in one form."""
-    name = " ".join(unicodedata.normalize("NFC", text).split())
-    if not 0 < len(name) <= _MAX_CONCEPT or not name.isprintable():
+    name = tidy(text)
+    if not 0 < len(name) <= _MAX_CONCEPT or not name.translate(_JOINERS).isprintable():
         raise ValueError(f"a concept needs a name of 1 to {_MAX_CONCEPT} printable characters, not {name[:40]!r}.")
     return name
 
@@ -185,7 +184,7 @@ def _parse(path: Path, line: int, row: dict[str, str], meanings: dict[str, int],
     # vidx's own CSV puts an apostrophe before text that a spreadsheet would take for a formula.
     concept = concept_name(re.sub(r"^'(?=[=+@-])", "", row["concept"]))
     if row.get("shot_id"):
-        return LabelRow(path, line, concept, label, shot_id=row["shot_id"].lower())
+        return LabelRow(path, line, concept, label, shot_id=row["shot_id"].lower(), path=row.get("path") or None)
     if row.get("master_id"):
         return LabelRow(path, line, concept, label, path=row.get("path") or None, master_id=row["master_id"].lower())
     if not row.get("path"):

@@ -6,6 +6,12 @@ from vidx.database import Connection, literal
 from vidx.errors import UsageError, VidxError, suggest
 from vidx.search.examples import Example, example_scores
 from vidx.store.snapshot import Snapshot
+from vidx.text import spelling
+
+_WITHOUT_LABELS = (
+    "Run `vidx label`, then `vidx train`; or teach it by clicking, in `vidx serve`. "
+    "--like and --text search without labels."
+)
 
 _LONGEST_TAKE = """
     SELECT 1 + coalesce(max(pieces), 0)
@@ -53,10 +59,10 @@ def rank(connection: Connection, scores: str, *, top: int, collection: str | Non
 def _concept_scores(snapshot: Snapshot, concept: str) -> str:
     """A query for every shot's score for a trained concept."""
     trained = list(snapshot.catalog["detectors"])
-    if concept.lower() not in map(str.lower, trained):
-        labelled = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
-        if concept.lower() in map(str.lower, labelled):
-            raise VidxError(f"The concept {concept!r} has labels but is not trained. Run `vidx train`.")
-        hint = suggest(concept, trained or labelled) if trained or labelled else "Run `vidx label`, then `vidx train`."
-        raise VidxError(f"No concept {concept!r} is trained. {hint}")
-    return f"FROM concept_scores({literal(concept)})"
+    if name := spelling(concept, trained):
+        return f"FROM concept_scores({literal(name)})"
+    labelled = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
+    if spelling(concept, labelled):
+        raise VidxError(f"The concept {concept!r} has labels but is not trained. Run `vidx train`.")
+    hint = suggest(concept, trained or labelled) if trained or labelled else _WITHOUT_LABELS
+    raise VidxError(f"No concept {concept!r} is trained. {hint}")

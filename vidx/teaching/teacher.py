@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from vidx import database
 from vidx.errors import UsageError, VidxError
+from vidx.labels.reading import known_concepts
 from vidx.labels.table import concept_name
 from vidx.search.ranking import rank
 from vidx.search.words import text_scores
@@ -23,6 +24,7 @@ from vidx.store.writer import open_writer
 from vidx.teaching import learner, marking
 from vidx.teaching.clusters import Clusters, cluster
 from vidx.teaching.space import Space
+from vidx.text import spelling
 from vidx.training.scoring import drop_concepts
 from vidx.training.selection import TooFewLabels
 from vidx.training.texts import name_as_text, text_channel
@@ -68,18 +70,18 @@ class Teacher:
 
     def labels(self, concept: str) -> dict[str, int]:
         """By shot id, latest first."""
-        return _labels(Snapshot(self._folder), _name(concept))
+        return _labels(*self._read(concept))
 
     def mark(self, concept: str, labels: Mapping[str, int]) -> marking.Receipt:
         """Label shots 1 or 0. When this returns they are on disk. `undo` takes the result."""
-        return marking.mark(self._folder, _name(concept), labels)
+        return marking.mark(self._folder, self._read(concept)[1], labels)
 
     def undo(self, concept: str, receipt: marking.Receipt) -> None:
-        marking.unmark(self._folder, _name(concept), receipt)
+        marking.unmark(self._folder, self._read(concept)[1], receipt)
 
     def round(self, concept: str, *, suggest: int = 12, top: int = 100, skip: Iterable[str] = ()) -> Round:
         """Rank every shot by the labels so far, and suggest unlabelled ones, other than those to `skip`."""
-        snapshot, concept = Snapshot(self._folder), _name(concept)
+        snapshot, concept = self._read(concept)
         given, collection = _labels(snapshot, concept), marking.trained_collection(snapshot, concept)
         with self._lock, self._libraries.limit(limits=1):  # the matrices are small, and idle BLAS threads spin
             space = self._current(snapshot, given)
@@ -104,7 +106,7 @@ class Teacher:
 
     def train(self, concept: str) -> None:
         """Make it an ordinary trained concept. If every positive has been taken back, its detectors go too."""
-        snapshot, concept = Snapshot(self._folder), _name(concept)
+        snapshot, concept = self._read(concept)
         trained = snapshot.rows("SELECT concept, text FROM concepts WHERE lower(concept) = lower(?)", concept)
         query = "FROM stored.labels WHERE lower(concept) = lower(?) AND label = 1 LIMIT 1"
         if any(text for _, text in trained) or snapshot.rows(query, concept):
@@ -144,6 +146,15 @@ class Teacher:
         connection = snapshot.connect()
         connection.register("members", pa.table({"shot_id": space.shot_ids, "score": found.typical}).filter(members))
         return rank(connection, "FROM members", top=top, collection=collection, all_shots=all_shots)
+
+    def _read(self, concept: str) -> tuple[Snapshot, str]:
+        """The index as it is now, and the concept as it spells it: DuckDB folds case unlike Python."""
+        try:
+            name = concept_name(concept)
+        except ValueError as error:
+            raise UsageError(f"Choose another name: {error}") from None
+        snapshot = Snapshot(self._folder)
+        return snapshot, spelling(name, known_concepts(snapshot.connection)) or name
 
     def _current(self, snapshot: Snapshot, needed: Collection[str] = ()) -> Space:
         catalog = snapshot.catalog
@@ -195,10 +206,3 @@ def _labels(snapshot: Snapshot, concept: str) -> dict[str, int]:
 def _scored(space: Space, rows: np.ndarray, values: np.ndarray | None = None) -> dict[str, float | None]:
     scores = [None] * len(rows) if values is None else values[rows].tolist()
     return dict(zip(space.shot_ids.take(rows).to_pylist(), scores, strict=True))
-
-
-def _name(concept: str) -> str:
-    try:
-        return concept_name(concept)
-    except ValueError as error:
-        raise UsageError(f"Choose another name: {error}") from None

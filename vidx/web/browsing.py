@@ -6,7 +6,7 @@ from flask import Blueprint, Response, abort, request, send_file, url_for
 
 from vidx.errors import UsageError, VidxError
 from vidx.rows import json_value
-from vidx.text import path_text
+from vidx.text import path_text, valid_text
 from vidx.web import inputs
 from vidx.web.site import site
 
@@ -97,7 +97,7 @@ def playback(shot_id: str) -> dict[str, Any]:
             return {"kind": "source", "url": source} | times
         here.previews.file(shot_id)
     except VidxError as error:
-        return {"kind": "keyframe", "problem": path_text(str(error))}
+        return {"kind": "keyframe", "problem": valid_text(str(error))}
     return {
         "kind": "preview",
         "url": url_for(".preview", shot_id=shot_id),

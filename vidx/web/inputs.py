@@ -3,9 +3,10 @@
 from typing import Annotated, Literal, TypeVar
 
 from flask import request
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 
 from vidx.errors import UsageError
+from vidx.text import tidy
 
 MAX_RESULTS = 100_000
 MAX_UPLOAD_BYTES = 2**25
@@ -13,6 +14,7 @@ MAX_JSON_BYTES = 2**22
 
 Top = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
+ConceptName = Annotated[Name, AfterValidator(tidy)]
 
 
 class Input(BaseModel):
@@ -20,7 +22,7 @@ class Input(BaseModel):
 
 
 class Search(Input):
-    concept: Name | None = None
+    concept: ConceptName | None = None
     text: Name | None = None
     like: Annotated[str, Field(pattern=r"^shot\d+_\d+$")] | None = None  # never a path on the server
     picture: Name | None = None
@@ -41,7 +43,7 @@ class Query(Input):
 
 
 class Concept(Input):
-    concept: Name
+    concept: ConceptName
 
 
 class Round(Concept):
@@ -62,7 +64,7 @@ class Export(Input):
     kind: Literal["clips", "sheet", "otio", "edl", "csv", "json", "parquet", "labels"]
     search: Search | None = None
     sql: Query | None = None
-    shots: Annotated[list[Name], Field(max_length=MAX_RESULTS)] | None = None
+    shots: Annotated[list[Name], Field(min_length=1, max_length=MAX_RESULTS)] | None = None
     concepts: list[Name] = []
     top: Top | None = None
     name: Name = "vidx"

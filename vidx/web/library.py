@@ -30,7 +30,9 @@ _VIDEOS = """
     FROM videos LEFT JOIN (
         SELECT video_id, count(*) AS shots, arg_min(shot_id, (blank, start_s)) AS shot_id FROM shots GROUP BY video_id
     ) USING (video_id)
-    WHERE shots > 0 AND contains(lower(path), lower(?))
+    WHERE shots > 0 AND video_id IN (
+        SELECT video_id FROM files WHERE contains(lower(nfc_normalize(path)), lower(nfc_normalize(?)))
+    )
     ORDER BY path LIMIT ?
 """
 

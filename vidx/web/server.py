@@ -12,7 +12,7 @@ from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 import vidx
 from vidx.errors import UsageError, VidxError
-from vidx.text import path_text
+from vidx.text import valid_text
 from vidx.web import browsing, exporting, teaching
 from vidx.web.guards import guard, token_for
 from vidx.web.inputs import MAX_UPLOAD_BYTES
@@ -39,7 +39,7 @@ def create_app(site: Site, token: str | None = None) -> Flask:
     @app.errorhandler(VidxError)
     @app.errorhandler(OSError)
     def refuse(error: Exception) -> tuple[dict[str, str], int]:
-        return {"error": path_text(str(error))}, 400 if isinstance(error, UsageError) else 422
+        return {"error": valid_text(str(error))}, 400 if isinstance(error, UsageError) else 422
 
     @app.errorhandler(HTTPException)
     def explain(error: HTTPException) -> tuple[dict[str, str | None], int]:
