@@ -10,6 +10,8 @@ from decimal import Decimal
 from itertools import chain
 from typing import TYPE_CHECKING, Any, TextIO
 
+from vidx.errors import VidxError
+
 if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
@@ -18,20 +20,35 @@ Row = Sequence[Any]
 
 ROWS_AT_ONCE = 2000
 _FORMULA = re.compile(r"[=@\t\r]|[+-](?![\d.]*$)")
+# Arrow would hand these over as tuples, as raw bytes, or without their zone, and Parquet takes no interval.
+_AS_TEXT = re.compile(r"\b(INTERVAL|BIT|BIGNUM|TIME WITH TIME ZONE)\b")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 def batches_of(result: "pa.Table | duckdb.DuckDBPyRelation") -> "pa.RecordBatchReader":
     import pyarrow as pa
 
-    return result.to_reader(ROWS_AT_ONCE) if isinstance(result, pa.Table) else result.to_arrow_reader(ROWS_AT_ONCE)
+    if isinstance(result, pa.Table):
+        return result.to_reader(ROWS_AT_ONCE)
+    casts = ["::VARCHAR" if _AS_TEXT.search(str(kind)) else "" for kind in result.types]
+    if any(casts):
+        names = (name.replace('"', '""') for name in result.columns)
+        columns = (f'#{at}{cast} AS "{name}"' for at, (cast, name) in enumerate(zip(casts, names, strict=True), 1))
+        result = result.project(", ".join(columns))
+    return result.to_arrow_reader(ROWS_AT_ONCE)
 
 
 def rows_of(result: "pa.Table | duckdb.DuckDBPyRelation") -> tuple[list[str], Iterator[Row]]:
     """The column names, and the rows, which are read a batch at a time."""
     batches = batches_of(result)
-    rows = (row for batch in batches for row in zip(*(column.to_pylist() for column in batch.columns), strict=True))
-    return batches.schema.names, rows
+    return batches.schema.names, (row for batch in batches for row in zip(*map(_values, batch.columns), strict=True))
+
+
+def _values(column: "pa.Array") -> list[Any]:
+    try:
+        return list(column.to_pylist())
+    except OverflowError as error:
+        raise VidxError("The result has a date outside the years 1 to 9999. Cast its column to VARCHAR.") from error
 
 
 def distinct_names(columns: Sequence[str]) -> list[str]:

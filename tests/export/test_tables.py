@@ -86,6 +86,8 @@ def test_a_file_is_replaced_only_when_asked(export, tmp_path, name):
         (["=boat", "--to", "a.mp4"], 2, "writes no .mp4 files"),
         (["=boat", "--sql", "FROM shots", "--to", "a.csv"], 2, "no use with --sql"),
         (["--as", "labels", "--top", "3", "--to", "a.csv"], 2, "no use with --as labels"),
+        (["--as", "labels", "--to", "a.xlsx"], 2, "ending in .csv, .json or .parquet"),
+        (["=boat", "--as", "sheet", "--to", "a.pdf"], 2, "ending in .jpg or .png"),
         (["--as", "labels", "skyy", "--to", "a.csv"], 1, "Did you mean 'sky'"),
         (["--sql", "FROM videos", "--to", "a.edl"], 2, "needs a shot_id column"),
         (["--sql", "FROM shots LIMIT 0", "--to", "a.jpg"], 1, "holds no shots"),
@@ -99,5 +101,14 @@ def test_bad_requests_write_nothing(export, tmp_path, arguments, status, message
     assert not list(tmp_path.iterdir())
 
 
-def test_nothing_is_exported_into_the_index(export, index):
-    assert "inside the index" in export("=boat", "--to", index.folder / "catalog.json", "--overwrite", status=1).output
+@pytest.mark.parametrize("what", [["=boat"], ["--as", "vocabulary"]])
+def test_nothing_is_exported_into_the_index(export, index, what):
+    assert "inside the index" in export(*what, "--to", index.folder / "catalog.json", "--overwrite", status=1).output
+
+
+def test_types_that_arrow_garbles_are_written_as_text(export, tmp_path):
+    query = """SELECT to_seconds(83 * i) AS "a""b", '101'::BIT AS b, i AS b FROM range(1, 3) t(i) ORDER BY i DESC"""
+    for name in ("q.json", "q.parquet"):
+        export("--sql", query, "--to", name)
+    rows = [{'a"b': "00:02:46", "b": "101", "b_1": 2}, {'a"b': "00:01:23", "b": "101", "b_1": 1}]
+    assert json.loads((tmp_path / "q.json").read_text()) == pq.read_table(tmp_path / "q.parquet").to_pylist() == rows

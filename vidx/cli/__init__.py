@@ -13,17 +13,22 @@ from vidx.cli.export import export
 from vidx.cli.ingest import ingest
 from vidx.cli.learn import label, train
 from vidx.cli.maintain import check, forget, status
-from vidx.cli.output import printable
 from vidx.cli.search import search, sql
 from vidx.cli.serve import serve
 from vidx.cli.shots import shots
 from vidx.errors import UsageError, VidxError
+from vidx.rows import printable
+from vidx.text import valid_text
+
+
+def _shown(line: str) -> str:
+    return printable(valid_text(line))
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # On a terminal, first clear the line that a progress bar may be on.
-        click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + printable(record.getMessage()), err=True)
+        click.echo(("\r\x1b[K" if sys.stderr.isatty() else "") + _shown(record.getMessage()), err=True)
 
 
 class _Commands(click.Group):
@@ -33,10 +38,12 @@ class _Commands(click.Group):
         except BrokenPipeError:
             raise
         except (VidxError, OSError) as error:
-            failure = click.ClickException(str(error))
+            failure = click.ClickException("\n".join(map(_shown, str(error).split("\n"))))
             failure.exit_code = 2 if isinstance(error, UsageError) else 1  # type: ignore[misc]
             raise failure from error
         except Exception as error:
+            if isinstance(error, RuntimeError) and str(error) == "Query interrupted":  # DuckDB's form of Ctrl-C
+                raise KeyboardInterrupt from error
             if "duckdb" not in type(error).__module__:  # by name, so that --help need not import it
                 raise
             advice = "If a file of the index is damaged, `vidx check` finds it."

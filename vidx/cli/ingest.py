@@ -65,8 +65,7 @@ def ingest(paths: tuple[Path, ...], folder: Path | None, style: str | None, **op
     elif paths and not options["watch"]:
         click.echo("Found no videos or stills there.", err=True)
     if earlier := sum(row["result"] == "unchanged" and row["problem"] is not None for row in outcomes.to_pylist()):
-        listing = "vidx sql \"SELECT path, status, problem FROM videos WHERE status != 'ok'\""
-        click.echo(f"Unchanged files that were not read whole: {earlier}. List them with: {listing}", err=True)
+        click.echo(f"Unchanged files that were not read whole: {earlier}. List them: vidx sql -f problems", err=True)
     if counts["failed"] and not options["watch"]:
         raise click.exceptions.Exit(1)
 

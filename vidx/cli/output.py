@@ -1,5 +1,6 @@
 """Rows on standard output, as an aligned table, CSV or JSON."""
 
+import io
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
@@ -12,8 +13,6 @@ if TYPE_CHECKING:
     import duckdb
     import pyarrow as pa
 
-__all__ = ["print_result", "print_rows", "printable"]
-
 
 def print_result(result: "pa.Table | duckdb.DuckDBPyRelation", style: str) -> None:
     """Print an Arrow table or a DuckDB relation, a batch at a time."""
@@ -21,6 +20,9 @@ def print_result(result: "pa.Table | duckdb.DuckDBPyRelation", style: str) -> No
 
 
 def print_rows(columns: Sequence[str], rows: Iterable[Row], style: str) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A table is for this terminal. CSV and JSON are for programs, vidx among them, whatever the locale.
+        sys.stdout.reconfigure(encoding=sys.stdout.encoding if style == "table" else "utf-8", errors="backslashreplace")
     if style == "table":
         _print_table(columns, iter(rows))
     else:

@@ -19,7 +19,8 @@ def example_scores(snapshot: Snapshot, connection: Connection, example: Example)
         if not snapshot.rows("SELECT 1 FROM shots WHERE shot_id = ?", example.lower()):
             raise VidxError(f'The index has no shot {example}. List the ids with `vidx sql "SELECT * FROM shots"`.')
         return f"FROM likeness({literal(example.lower())})"
-    _register_picture(snapshot, connection, example if isinstance(example, bytes) else Path(example))
+    source = example if isinstance(example, bytes) else Path(os.path.expanduser(example))  # noqa: PTH111
+    _register_picture(snapshot, connection, source)
     return "FROM likeness_to('example_picture')"
 
 
