@@ -1,7 +1,9 @@
 """The neural profile, with the real model."""
 
 import importlib.util
+import json
 import shutil
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -11,6 +13,8 @@ from tests.conftest import require
 from tests.stills import draw_stills, write_labels, write_profile
 from vidx.profiles import load_profile
 from vidx.store.snapshot import Snapshot
+from vidx.web.server import create_app
+from vidx.web.site import Site
 
 PROFILE = "fusion = 'learned'\n[channels.colour]\n[channels.embedding]\nweight = 12\n"
 
@@ -56,6 +60,18 @@ def test_words_find_shots_without_labels_and_without_the_picture_model(index, sh
     assert [shown[row[2]] for row in found] == ["city"] * 3
     assert set(ran) == {"text_model"}
     assert index.search(text="a plate of spaghetti").fetchall()[0][5] < 0.1
+
+
+def test_words_search_and_export_through_the_json_api_and_the_command(index, shown, cli, tmp_path):
+    wanted = {"text": "skyscrapers", "top": 3}
+    with closing(Site(index)) as site:
+        client = create_app(site).test_client()
+        assert client.get("/api/index").json["text_search"]
+        found = client.get("/api/search", query_string=wanted).json["shots"]
+        download = client.post("/api/export", json={"kind": "json", "search": wanted}, buffered=True).data
+    cli("export", "--text", "skyscrapers", "--top", 3, "--to", "found.json")
+    assert [shown[shot["path"]] for shot in found] == ["city"] * 3
+    assert json.loads(download) == json.loads((tmp_path / "found.json").read_text()) == found
 
 
 def test_a_saved_text_is_a_concept_that_labels_refine(index, shown, cli, tmp_path):
