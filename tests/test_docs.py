@@ -69,6 +69,7 @@ def test_every_verb_and_setting_is_listed():
     settings = {*KINDS, *(name for model in [Profile, *KINDS.values()] for name in model.model_fields)} - {
         "name",
         "channels",
+        "vocabulary_hash",
     }
     assert [name for name in settings if f"`{name}`" not in PAGES["profiles.md"]] == []
     assert [path.stem for path in (ROOT / "queries").glob("*.sql") if f"`{path.stem}`" not in PAGES["sql.md"]] == []

@@ -93,3 +93,10 @@ def test_an_exported_vocabulary_gives_another_index_the_same_words(tmp_path):
     assert second.sql(query).fetchall() == first.sql(query).fetchall() != []
     with pytest.raises(vidx.VidxError, match=r"no vocabulary for log\.sift; it holds dog\.sift"):
         load_profile(write_profile(tmp_path, SMALL + "vocabulary = 'moved.npz'\ndetector = 'log'"))
+    with pytest.raises(vidx.VidxError, match="has 50 words, and the channel 60"):
+        load_profile(write_profile(tmp_path, SMALL.replace("= 50", "= 60") + "vocabulary = 'moved.npz'"))
+    first.ingest(profile=write_profile(tmp_path, SMALL + "budget = 100"), jobs=1)
+    first.export_vocabulary(tmp_path / "words.npz")
+    before = second.sql(query).fetchall()
+    second.ingest(profile=write_profile(tmp_path, SMALL + "vocabulary = 'words.npz'"), jobs=1)
+    assert second.sql(query).fetchall() != before

@@ -199,10 +199,12 @@ class Index:
     def export_run(self, to: PathLike, *concepts: str, overwrite: bool = False, **options: Any) -> None:
         """Write these concepts' rankings, or all, as a TRECVID run."""
         from vidx.evaluation.export import write_run
+        from vidx.export.results import check_outside
         from vidx.files import new_file
 
+        check_outside(snapshot := self._read(options.get("collection")), _path(to))
         with new_file(_path(to), overwrite=overwrite) as draft:
-            write_run(self._read(options.get("collection")).connect(), draft, concepts=concepts, **options)
+            write_run(snapshot.connect(), draft, concepts=concepts, **options)
 
     def export_vocabulary(self, to: PathLike, *, channel: str | None = None, overwrite: bool = False) -> None:
         """Write a visual vocabulary as an `.npz` file, which a profile's `vocabulary` setting can name."""

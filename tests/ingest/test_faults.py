@@ -7,6 +7,7 @@ import pytest
 
 import vidx
 from benchmarks.service.faults import kills
+from tests.conftest import require
 from tests.ingest.archive import (
     COLOUR,
     assert_whole,
@@ -57,8 +58,8 @@ def test_a_full_disk_fails_cleanly_and_can_be_checked(trained, tmp_path):
         "$@" check; echo $?
         cp -r "$disk/index" after
     """
-    if subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode:
-        pytest.skip("needs a private mount namespace (unshare -rm)")
+    refused = subprocess.run("unshare -rm true", shell=True, capture_output=True).returncode
+    require(not refused, "needs a private mount namespace (unshare -rm)")
     put(trained.footage / "c.mp4", 3, shots=8)
     prefix = ["unshare", "-rm", "sh", "-c", script, "sh", disk, trained.index.folder]
     statuses, errors = start(prefix=prefix, cwd=tmp_path).communicate()

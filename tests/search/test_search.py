@@ -33,6 +33,7 @@ def test_search_prints_the_columns_of_top_shots(demo_index, cli):
         (["sql", "SELEC 1"], 1, "syntax error"),
         (["sql", "DELETE FROM labels"], 1, "read-only"),
         (["sql", "-f", "screentime"], 1, "Did you mean 'screen_time'?"),
+        (["export", "--as", "run", "--to", "vidx-index/catalog.json", "--overwrite"], 1, "inside the index"),
         (["search"], 2, "Give one of"),
         (["search", "boat", "--like", "shot1_1"], 2, "Give one of"),
         (["search", "--like", "shot99_1"], 1, "no shot shot99_1"),

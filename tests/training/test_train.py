@@ -131,6 +131,17 @@ def test_a_collection_trains_on_its_own_shots_alone(tmp_path):
         index.train(collection="dev")
 
 
+@pytest.mark.parametrize(("step", "presumed"), [(3, 4), (1, 6)])
+def test_an_unlabelled_collection_gives_negatives_only_if_no_other_can(tmp_path, step, presumed):
+    index = vidx.open(tmp_path / "index")
+    for seed, name in enumerate(["test", "devel"]):
+        paths = list(draw_stills(tmp_path / name, 6, seed))
+        index.ingest(*paths, collection=name, profile=write_profile(tmp_path), jobs=1)
+    index.label(write_labels(tmp_path / "labels.csv", [(path, "city", 1) for path in paths[::step]]))
+    index.train()
+    assert index.sql("SELECT presumed_negatives FROM concepts").fetchall() == [(presumed,)]
+
+
 def test_labels_past_the_limits_are_sampled(index, shown, tmp_path):
     index.ingest(profile=write_profile(tmp_path, "max_positives = 5\nmax_negatives = 12\n[channels.colour]"))
     index.label(complete_labels(tmp_path / "train.csv", shown))

@@ -13,7 +13,6 @@ from vidx.experiments.sides import Sides
 from vidx.features.arrays import read_arrays
 from vidx.features.channel import Channel, Step, Vectors
 from vidx.features.picture import Picture
-from vidx.features.words import Words
 from vidx.progress import progress_bar
 from vidx.training.channels import read_keyframes
 from vidx.training.describing import describe, stack
@@ -25,9 +24,7 @@ _SHOTS_A_FILE, _SHOTS_A_READ = 32, 4096
 
 
 def step_key(channel: Channel, step: Step) -> str:
-    # A vocabulary file can change under the same name.
-    file = channel.vocabulary if isinstance(channel, Words) and step != "extract" else None
-    return digest(channel.settings_for(step), file and file.stat().st_mtime_ns)
+    return digest(channel.settings_for(step))
 
 
 class Features:

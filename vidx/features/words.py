@@ -1,5 +1,6 @@
 """The bag of visual words: keypoints, their descriptors, and a histogram over a learned vocabulary."""
 
+import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
@@ -25,11 +26,12 @@ class Words(Channel):
     words: int = Field(1000, ge=2, le=100_000)
     sample_size: int = Field(80_000, ge=2, le=5_000_000)  # descriptors to cluster
     vocabulary: Path | None = None  # an exported one, to use instead of learning one
+    vocabulary_hash: str | None = None  # filled in, since a file can change under the same name
     weighting: Literal["binary", "tf", "tf-idf", "soft"] = "soft"
     neighbours: int = Field(4, ge=1)  # N of soft weighting
 
     storage: ClassVar[Storage] = "sparse"
-    after_extract: ClassVar[frozenset[str]] = frozenset({"words", "sample_size", "vocabulary"})
+    after_extract: ClassVar[frozenset[str]] = frozenset({"words", "sample_size", "vocabulary", "vocabulary_hash"})
     after_learn: ClassVar[frozenset[str]] = frozenset({"weighting", "neighbours"})
 
     @field_validator("detector", mode="before")
@@ -60,8 +62,8 @@ class Words(Channel):
         if self.vocabulary is None:
             return self
         path = (folder / self.vocabulary.expanduser()).absolute()
-        self._read_vocabulary(path)
-        return self.model_copy(update={"vocabulary": path})
+        content = hashlib.sha256(b"".join(array.tobytes() for array in self._read_vocabulary(path).values()))
+        return self.model_copy(update={"vocabulary": path, "vocabulary_hash": content.hexdigest()[:16]})
 
     def extract(self, picture: Picture) -> list[np.ndarray]:
         """For each detector, its keypoints' descriptors."""
@@ -123,10 +125,9 @@ class Words(Channel):
             shaped = words.shape[1:] == (DIMENSIONS[self.descriptor],) and idf.shape == words.shape[:1]
             if not shaped or not all(array.dtype.kind == "f" and np.isfinite(array).all() for array in (words, idf)):
                 raise FileError(path, f"its vocabulary for {name} is damaged. Export it again.")
-            if len(words) > self.words:
-                raise FileError(
-                    path, f"has {len(words)} words, and the channel {self.words}. Set words = {len(words)}."
-                )
+        # In a small index, one of two detectors may not have filled its vocabulary.
+        if (size := max(len(idf) for name, idf in model.items() if name.endswith(".idf"))) != self.words:
+            raise FileError(path, f"has {size} words, and the channel {self.words}. Set words = {size}.")
         return model
 
     def _name(self, detector: Detector) -> str:

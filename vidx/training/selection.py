@@ -59,17 +59,14 @@ class Selection:
         shots: str = "shots",
     ) -> None:
         self._connection, self._profile, self._collection = connection, profile, collection
-        inside = "SEMI JOIN (FROM videos WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
-        self._sample = self._shots(
-            f"SELECT {_COLUMNS}, {_PRESUMED} AS label FROM {shots} {inside} ORDER BY key LIMIT {_SAMPLE_SHOTS}"
-        )
-        self._labelled = f"""
-            SELECT {_COLUMNS}, label FROM {labels} JOIN stored.shots USING (shot_id) {inside}
-            WHERE concept = $2 ORDER BY key
-        """
+        inside = "JOIN (FROM videos WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
+        self._labelled = f"FROM {labels} JOIN stored.shots USING (shot_id) {inside} WHERE concept = $2"
+        self._candidates = f"SELECT {_COLUMNS}, {_PRESUMED} AS label FROM {shots} {inside}"
+        self._sample = self._shots(f"{self._candidates} ORDER BY key LIMIT {_SAMPLE_SHOTS}")
+        self._samples: dict[tuple[str, ...], np.ndarray] = {}  # by the collections that they come from
 
     def choose(self, concept: str) -> Choice:
-        labelled = self._shots(self._labelled, concept)
+        labelled = self._shots(f"SELECT {_COLUMNS}, label {self._labelled} ORDER BY key", concept)
         positives, negatives = labelled[labelled["label"] == 1], labelled[labelled["label"] == 0]
         where = "" if self._collection is None else f" in collection {self._collection!r}"
         if not len(positives):
@@ -81,9 +78,13 @@ class Selection:
         wants_blank = bool(positives["blank"].mean() > 0.5)
         positives = positives[wants_blank | ~positives["blank"]]
         unlabelled = self._sample[~np.isin(self._sample["key"], labelled["key"])]
-        apart = unlabelled[~np.isin(unlabelled["take"], positives["take"])]
-        presumed = apart[: max(0, min(ENOUGH_NEGATIVES, self._profile.max_negatives) - len(negatives))]
-        if not len(negatives) + len(presumed):
+        wanted = max(0, min(ENOUGH_NEGATIVES, self._profile.max_negatives) - len(negatives))
+        # A collection without labels may be held out for testing, so it is drawn on only if there is nothing else.
+        for sample in (self._home_sample(concept) if wanted else self._sample, self._sample):
+            presumed = sample[~np.isin(sample["key"], labelled["key"]) & ~np.isin(sample["take"], positives["take"])]
+            if len(negatives) + len(presumed := presumed[:wanted]):
+                break
+        else:
             raise TooFewLabels(
                 f"Too few labels to train {concept!r}: every shot{where} shows it or is in a take that does. "
                 "Label a shot that does not (label 0), or ingest more footage."
@@ -101,6 +102,15 @@ class Selection:
         if members:
             yield self._group(members)
 
+    def _home_sample(self, concept: str) -> np.ndarray:
+        """A sample of the collections in which the concept has labels."""
+        found = self._connection.execute(f"SELECT DISTINCT collection {self._labelled}", [self._collection, concept])
+        homes = tuple(sorted(name for (name,) in found.fetchall()))
+        if homes not in self._samples:
+            query = f"{self._candidates} WHERE list_contains($2, collection) ORDER BY key LIMIT {_SAMPLE_SHOTS}"
+            self._samples[homes] = self._shots(query, list(homes))
+        return self._samples[homes]
+
     def _keys(self, choices: Sequence[Choice]) -> np.ndarray:
         return np.unique(np.concatenate([self._sample["key"], *(choice.examples["key"] for choice in choices)]))
 
@@ -117,6 +127,6 @@ class Selection:
         reference = keys.searchsorted(self._sample["key"]) if len(self._sample) else np.arange(len(keys))
         return Group(lessons, found.to_arrow_table()["shot_id"].combine_chunks(), reference)
 
-    def _shots(self, query: str, *parameters: str) -> np.ndarray:
+    def _shots(self, query: str, *parameters: object) -> np.ndarray:
         columns = self._connection.sql(query, params=[self._collection, *parameters]).to_arrow_table()
         return np.asarray(np.rec.fromarrays([column.to_numpy() for column in columns.columns], dtype=_SHOT))
