@@ -25,8 +25,10 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 _STARTS = 3
+# glibc would hand each picture's arrays back to the system, and fault them in again for the next.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 # loky would take a large picture for a leak, and replace the process without a word to its owner.
-_ENVIRONMENT = _ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_ENVIRONMENT = _ONE_THREAD | _KEEP_MEMORY | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
 class WorkerLost(VidxError):

@@ -1,10 +1,13 @@
 """Distances between real histograms, beside scikit-learn's: python -m benchmarks.concepts.kernels SET_DIR WORK_DIR
 
-Both sides use one thread, and compare the same 1,000 shots with the same 1,000 others.
+Both sides compare the same shots with the same 1,500 others. scikit-learn has no threads here, and vidx is timed
+without and with them. Run benchmarks.concepts.job first, for its index of 10,000 words.
 """
 
 import argparse
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +19,7 @@ from benchmarks.timing import print_head, print_row
 from vidx.features.distances import pairwise
 from vidx.store.snapshot import Snapshot
 from vidx.training.vectors import read_vectors
+from vidx.workers import cores
 
 
 def clocked(function, *arguments):
@@ -29,19 +33,23 @@ def main():
     parser.add_argument("photographs", type=Path)
     parser.add_argument("work", type=Path)
     arguments = parser.parse_args()
-    snapshot = Snapshot(unlabelled_copy(arguments.photographs, "civr07", arguments.work, "kernels").folder)
-    shot_ids = snapshot.table("FROM shots ORDER BY shot_id LIMIT 2000")["shot_id"].combine_chunks()
-    bags = read_vectors(snapshot, snapshot.catalog["channels"]["words"], shot_ids)
-    x, y = bags[::2], bags[1::2]
-    pairwise("chi2", x[:1], y[:1])
-    with threadpool_limits(1):
-        plain_s, expected = clocked(additive_chi2_kernel, x.toarray(), y.toarray())
-        np.testing.assert_allclose(pairwise("chi2", x, y), -expected, atol=1e-4)
-        print_head("Distance", "Seconds", "Speed against scikit-learn's χ²")
-        print_row("scikit-learn χ²", plain_s, "")
-        for term in ("chi2", "minimum", "square", "absolute", "root"):
-            seconds = float(np.median([clocked(pairwise, term, x, y)[0] for _ in range(3)]))
-            print_row(term, seconds, f"{plain_s / seconds:.0f}×")
+    print_head("Words", "Distance", "scikit-learn's χ², s", "vidx on one core, s", "Speed", "On all cores, s", "Speed")
+    for profile, rows in (("civr07", 2500), ("civr07-10000", 1000)):
+        snapshot = Snapshot(unlabelled_copy(arguments.photographs, profile, arguments.work, "kernels").folder)
+        shot_ids = snapshot.table("FROM shots ORDER BY shot_id")["shot_id"].combine_chunks()
+        bags = read_vectors(snapshot, snapshot.catalog["channels"]["words"], shot_ids)
+        x, y = bags[:rows], bags[-1500:]
+        with threadpool_limits(1), ThreadPoolExecutor(cores()) as threads:
+            plain_s, expected = clocked(additive_chi2_kernel, x.toarray(), y.toarray())
+            np.testing.assert_allclose(pairwise("chi2", x, y), -expected, atol=1e-4)
+            strips = [y[part] for part in np.array_split(np.arange(y.shape[0]), cores())]
+            for term in ("chi2", "minimum", "square", "absolute", "root"):
+                one = partial(pairwise, term, x)
+                alone = float(np.median([clocked(one, y)[0] for _ in range(3)]))
+                shared = float(np.median([clocked(lambda f: list(threads.map(f, strips)), one)[0] for _ in range(3)]))
+                print_row(
+                    x.shape[1], term, plain_s, alone, f"{plain_s / alone:.0f}×", shared, f"{plain_s / shared:.0f}×"
+                )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The second pass over a video: one true picture for each shot."""
 
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,10 @@ from vidx.media.footage import MediaError, Progress
 from vidx.media.pictures import to_jpeg
 from vidx.media.scan import Scan
 
+_HD_PIXELS = 1024 * 576
+_MARGIN_S = 0.4
+_MAX_LANES = 4  # each reads the whole file
+
 
 def choose_keyframe(scanned: Scan, start: int, end: int) -> int:
     """The frame that best stands for those from `start` up to `end`."""
@@ -20,16 +25,20 @@ def choose_keyframe(scanned: Scan, start: int, end: int) -> int:
     changing = 1 - shot["chances"][:, :2].sum(axis=1, dtype=np.float32)
     # The ends of a transition are the hardest part of it to see, so keep a few frames away.
     changing = np.lib.stride_tricks.sliding_window_view(np.pad(changing, 3), 7).max(axis=1) + changing
+    # People's time ranges, and master shot lists, are a little out at the ends of a shot.
+    from_ends = np.minimum(np.arange(len(shot)), np.arange(len(shot))[::-1])
+    inside = from_ends >= min(len(shot) // 4, _MARGIN_S * scanned.frame_rate)
     usable = np.ones(len(shot), bool)
-    for wish in (~shot["blank"], ~shot["damaged"], changing < 0.3, changing < 1.3, ~shot["skipped"]):
+    for wish in (~shot["blank"], ~shot["damaged"], changing < 0.3, changing < 1.3, ~shot["skipped"], inside):
         if (usable & wish).any():
             usable &= wish
     # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
     sharpness = np.minimum(shot["sharpness"] / (np.quantile(shot["sharpness"][usable], 0.9) + 1e-3), 1)
     off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)
     # In high definition, a frame soon after a key frame is much quicker to decode.
-    effort = np.minimum((shot["packet"] - shot["entry"]) / 250, 1) * min(scanned.width * scanned.height / 1e6, 1)
-    merit = sharpness - 0.2 * off_centre**2 - 0.8 * effort
+    further = shot["packet"] - shot["entry"]
+    effort = np.minimum((further - further[usable].min()) / 50, 1) * float(scanned.width * scanned.height > _HD_PIXELS)
+    merit = sharpness - 0.2 * off_centre**2 - 0.6 * effort
     return start + int(np.where(usable, merit, -np.inf).argmax())
 
 
@@ -38,10 +47,18 @@ def read_keyframes(
 ) -> dict[int, bytes]:
     """The JPEG of each chosen frame, by packet number, decoded without shortcuts."""
     entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
-    with Container(path) as container:
-        replay = Replay(enumerate(container.packets(progress)), Decoder(container, threads=threads))
-        sound = ((number, frame) for number, frame in replay.frames(entries) if not frame.is_corrupt)
-        jpegs = _jpegs(container, sound, set(entries))
+    # Frame threads idle at each short run's start and end, so long groups of pictures go to separate decoders.
+    lanes = min(threads, _MAX_LANES) if np.mean(chosen["packet"] - chosen["entry"]) > 8 else 1
+    lane_of = {entry: number % lanes for number, entry in enumerate(sorted(set(entries.values())))}
+
+    def read(lane: int) -> dict[int, bytes]:
+        own = {packet: entry for packet, entry in entries.items() if lane_of[entry] == lane}
+        with Container(path) as container:
+            replay = Replay(enumerate(container.packets(progress)), Decoder(container, threads=threads // lanes))
+            return _jpegs(container, (each for each in replay.frames(own) if not each[1].is_corrupt), set(own))
+
+    with ThreadPoolExecutor(lanes) as pool:
+        jpegs = {packet: jpeg for found in pool.map(read, range(lanes)) for packet, jpeg in found.items()}
     if missing := entries.keys() - jpegs.keys():
         # A key frame was not the fresh start that it claimed to be, or a skipped frame was needed after all.
         with Container(path) as container:

@@ -7,8 +7,10 @@ import logging
 import uuid
 from collections import defaultdict
 from collections.abc import Container, Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
+from threadpoolctl import threadpool_limits
 
 from vidx.features.arrays import pack
 from vidx.features.channel import Channel
@@ -105,12 +107,15 @@ def _learn(
             advance(1)
     shots, videos = snapshot.rows("SELECT count(*), count(DISTINCT video_id) FROM stored.shots")[0]
     varied = shots >= _AMPLE_SHOTS or (shots >= _FULL_SHOTS and videos >= _VARIED_VIDEOS)
+    if learners:
+        log.info("Learning from %d keyframes: %s.", len(jpegs), ", ".join(learners))
+        announce(writer.stage, "Learning", ", ".join(learners))
+    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers.jobs) as threads:
+        models = list(
+            threads.map(lambda name: channels[name].learn(samples[name][: channels[name].sample_keyframes]), channels)
+        )
     states = {}
-    for name, channel in channels.items():
-        if name in learners:
-            log.info("Learning channel %s from %d keyframes.", name, min(len(jpegs), channel.sample_keyframes))
-            announce(writer.stage, "Learning", f"channel {name}")
-        model = channel.learn(samples.pop(name, [])[: channel.sample_keyframes])
+    for (name, channel), model in zip(channels.items(), models, strict=True):
         states[name] = ChannelState(
             name=name,
             version=_new_version(),
