@@ -46,7 +46,9 @@ def main():
             for term in ("chi2", "minimum", "square", "absolute", "root"):
                 one = partial(pairwise, term, x)
                 alone = float(np.median([clocked(one, y)[0] for _ in range(3)]))
-                shared = float(np.median([clocked(lambda f: list(threads.map(f, strips)), one)[0] for _ in range(3)]))
+                shared = float(
+                    np.median([clocked(lambda f, parts: list(threads.map(f, parts)), one, strips)[0] for _ in range(3)])
+                )
                 print_row(
                     x.shape[1], term, plain_s, alone, f"{plain_s / alone:.0f}×", shared, f"{plain_s / shared:.0f}×"
                 )
