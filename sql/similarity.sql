@@ -1,4 +1,8 @@
--- Search by example: the mean, over the channels, of the cosine between two descriptions.
+-- Search by example: a weighted mean, over the channels, of the cosine between two descriptions.
+
+-- Moments on a grid, the only dense vectors not of unit length, count for little: a caption or a crop moves them most.
+CREATE MACRO example_weight(vector, words, bits) AS
+if(bits IS NULL AND words IS NULL AND abs(list_dot_product(vector, vector) - 1) > 0.01, 0.1, 1);
 
 -- `example` names a table with one picture's rows in the form of layout.features.
 CREATE MACRO likeness_to(example) AS TABLE
@@ -9,7 +13,7 @@ WITH described AS NOT MATERIALIZED (
     FROM described AS f
     JOIN (SELECT version, bits FROM query_table(example) WHERE bits IS NOT NULL) AS e USING (version)
     UNION ALL
-    SELECT f.shot_id, list_dot_product(f.vector, e.vector)
+    SELECT f.shot_id, example_weight(e.vector, NULL, NULL) * list_dot_product(f.vector, e.vector)
         / greatest(sqrt(list_dot_product(f.vector, f.vector) * list_dot_product(e.vector, e.vector)), 1e-12)
     FROM described AS f
     JOIN (SELECT version, vector FROM query_table(example) WHERE bits IS NULL AND words IS NULL) AS e USING (version)
@@ -23,7 +27,9 @@ WITH described AS NOT MATERIALIZED (
     ) AS e USING (version, word)
     GROUP BY f.shot_id, version
 )
-SELECT shot_id, round(sum(cosine) / (SELECT count(*) FROM query_table(example) WHERE len(words) IS DISTINCT FROM 0), 6) AS score
+SELECT shot_id, round(sum(cosine) / (
+    SELECT sum(example_weight(vector, words, bits)) FROM query_table(example) WHERE len(words) IS DISTINCT FROM 0
+), 6) AS score
 FROM cosines
 GROUP BY shot_id;
 

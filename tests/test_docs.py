@@ -57,9 +57,11 @@ def test_the_readmes_main_job_runs(demo, cli, tmp_path):
 def test_every_option_is_listed(name):
     [row] = re.findall(rf"^\| `vidx {name}[ `].*", PAGES["commands.md"], re.MULTILINE)
     shared = {"--index", "--format"} | {
-        parameter.opts[-1] for parameter in main.commands["search"].params if name == "export"
+        max(parameter.opts, key=len) for parameter in main.commands["search"].params if name == "export"
     }
-    options = {parameter.opts[-1] for parameter in main.commands[name].params if isinstance(parameter, click.Option)}
+    options = {
+        max(parameter.opts, key=len) for parameter in main.commands[name].params if isinstance(parameter, click.Option)
+    }
     assert set(re.findall(r"--[\w-]+", row)) == options - shared
 
 

@@ -9,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from multiprocessing import resource_tracker
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
@@ -117,6 +118,7 @@ class _Process:
         self.pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT)
         self.pid = 0
         if hasattr(signal, "pthread_sigmask"):  # the child inherits this, so Ctrl-C cannot catch it starting
+            resource_tracker.ensure_running()  # starting it later would undo the block
             signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
     def answers(self) -> bool:

@@ -49,7 +49,7 @@ def test_bad_input_gets_one_message(demo_index, cli, arguments, status, message)
     assert result.stdout == ""
 
 
-def test_likeness_is_the_mean_cosine(demo_index):
+def test_likeness_is_a_weighted_mean_cosine(demo_index):
     vectors = {}
     for shot, channel, vector in demo_index.sql("FROM features WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
         vectors.setdefault(channel, {})[shot] = np.array(vector)
@@ -58,8 +58,9 @@ def test_likeness_is_the_mean_cosine(demo_index):
     for _, word, shot, weight in demo_index.sql("FROM postings WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
         vectors["words"][shot][word] = np.sqrt(weight)
     cosines = [a @ b / np.linalg.norm(a) / np.linalg.norm(b) for a, b in map(dict.values, vectors.values())]
+    weights = [0.1 if channel in ("colour", "texture") else 1 for channel in vectors]
     found = {row[1]: row[5] for row in demo_index.sql("FROM similar_shots('shot1_1', 99)").fetchall()}
-    assert found["shot2_2"] == pytest.approx(np.mean(cosines), abs=1e-5)
+    assert found["shot2_2"] == pytest.approx(np.average(cosines, weights=weights), abs=1e-5)
     assert next(iter(found.items())) == ("shot1_1", pytest.approx(1, abs=1e-5))
     assert [row[1] for row in demo_index.search(like="shot1_1", top=99).fetchall()] == list(found)
 

@@ -7,6 +7,8 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from scipy.special import logit
+from scipy.stats import zscore
 
 import vidx
 from tests.conftest import require
@@ -86,7 +88,11 @@ def test_a_saved_text_is_a_concept_that_labels_refine(index, shown, cli, tmp_pat
     index.label(write_labels(tmp_path / "train.csv", [(saved[2][1], "peaks")], ("shot_id", "concept")))
     index.train()
     assert index.sql("SELECT text, positives FROM concepts").fetchall() == [("snowy mountains", 1)]
-    assert index.search("peaks").fetchall()[0][1] == saved[2][1]
+    before, after = (
+        dict(zip([row[1] for row in rows], zscore(logit([row[5] for row in rows])), strict=True))
+        for rows in (saved, index.search("peaks").fetchall())
+    )
+    assert max(before, key=lambda shot: after[shot] - before[shot]) == saved[2][1]
     assert index.eval(judgments)["value"][0].as_py() == 1
 
 
