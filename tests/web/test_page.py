@@ -58,9 +58,12 @@ def test_search_by_concept_shot_and_picture_with_the_state_in_the_address(page, 
     expect(page.locator(".card").first).to_have_attribute("data-shot", "shot2_2")
     page.locator("input[type=file]").set_input_files(trained.folder.parent / "footage" / "e.png")
     expect(page.locator(".card").first).to_have_attribute("data-shot", "shot5_1")
-    page.go_back()
-    page.go_back()
-    page.reload()
+    # Each step back must have drawn before the next: a reload in the middle of one can lose its load event.
+    for first in ("shot2_2", ranked[0]):
+        page.go_back()
+        expect(page.locator(".card").first).to_have_attribute("data-shot", first)
+    assert shown(page) == ranked
+    page.goto(page.url, wait_until="domcontentloaded")
     assert shown(page) == ranked
 
 

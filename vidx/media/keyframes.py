@@ -48,7 +48,7 @@ def read_keyframes(
     """The JPEG of each chosen frame, by packet number, decoded without shortcuts."""
     entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
     # Frame threads idle at each short run's start and end, so long groups of pictures go to separate decoders.
-    lanes = min(threads, _MAX_LANES) if np.mean(chosen["packet"] - chosen["entry"]) > 8 else 1
+    lanes = min(threads, _MAX_LANES) if np.sum(chosen["packet"] - chosen["entry"]) > 8 * len(chosen) else 1
     lane_of = {entry: number % lanes for number, entry in enumerate(sorted(set(entries.values())))}
 
     def read(lane: int) -> dict[int, bytes]:
