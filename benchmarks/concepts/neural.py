@@ -39,8 +39,8 @@ def accuracy(photographs, work, draws):
     print_row(names, f"{np.mean(few):.3f}, {min(few):.3f}", trained(photographs / "train.csv"))
 
 
-def throughput(photographs, count):
-    channel = load_profile("neural").channels["embedding"]
+def throughput(photographs, profile, count):
+    channel = load_profile(profile).channels["embedding"]
     jpegs = [path.read_bytes() for path in sorted((photographs / "images").iterdir())[:count]]
     kind, device = towers.dtype("auto"), towers.device()
     model = AutoModel.from_pretrained(channel.model, dtype=kind).to(device).eval()
@@ -76,11 +76,12 @@ def main():
     parser.add_argument("--only", choices=["accuracy", "throughput"])
     parser.add_argument("--draws", type=int, default=3)
     parser.add_argument("--pictures", type=int, default=64)
+    parser.add_argument("--profile", default="neural", help="for throughput: one that names another model")
     arguments = parser.parse_args()
     if arguments.only != "throughput":
         accuracy(arguments.photographs, arguments.work, arguments.draws)
     if arguments.only != "accuracy":
-        throughput(arguments.photographs, arguments.pictures)
+        throughput(arguments.photographs, arguments.profile, arguments.pictures)
 
 
 if __name__ == "__main__":

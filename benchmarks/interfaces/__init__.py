@@ -1,0 +1,1 @@
+"""Every feature, timed through every interface, on inputs of several shapes."""
