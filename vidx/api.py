@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from vidx.errors import UsageError
+from vidx.paths import PathLike, user_path
 
 if TYPE_CHECKING:
     from threading import Event
@@ -18,14 +18,12 @@ if TYPE_CHECKING:
     from vidx.store.snapshot import Snapshot
     from vidx.teaching.teacher import Teacher
 
-PathLike = str | os.PathLike[str]
-
 
 class Index:
     """An index folder. It holds nothing open, and every call sees the latest commit."""
 
     def __init__(self, folder: PathLike | None = None) -> None:
-        self.folder = _path(folder or os.environ.get("VIDX_INDEX") or "vidx-index").resolve()
+        self.folder = user_path(folder or os.environ.get("VIDX_INDEX") or "vidx-index").resolve()
 
     def __repr__(self) -> str:
         return f"vidx.open({str(self.folder)!r})"
@@ -60,10 +58,10 @@ class Index:
 
         return ingest(
             self.folder,
-            [_path(path) for path in paths],
+            [user_path(path) for path in paths],
             profile=None if profile is None else os.fspath(profile),
             collection=collection,
-            master_shots=None if master_shots is None else _path(master_shots),
+            master_shots=None if master_shots is None else user_path(master_shots),
             relearn=relearn,
             retry=retry,
             jobs=jobs,
@@ -81,7 +79,9 @@ class Index:
 
         if not files:
             raise UsageError("Name at least one labels file.")
-        labels = read_labels(self._read(collection).connection, [_path(file) for file in files], collection=collection)
+        labels = read_labels(
+            self._read(collection).connection, [user_path(file) for file in files], collection=collection
+        )
         with open_writer(self.folder) as writer:
             return store_labels(writer, labels)
 
@@ -105,7 +105,7 @@ class Index:
         from vidx.training.train import train
 
         self._read(collection)
-        texts = {**(topic_texts(_path(topics)) if topics else {}), **(texts or {})}
+        texts = {**(topic_texts(user_path(topics)) if topics else {}), **(texts or {})}
         with open_writer(self.folder) as writer:
             require_channels(writer, jobs)
             return train(writer, concepts, collection, jobs, texts)
@@ -160,7 +160,7 @@ class Index:
         """Score run files, or else the index's own rankings. Returns `run, measure, depth, topic, value`."""
         from vidx.evaluation.evaluate import evaluate
 
-        return evaluate(_path(judgments), [_path(run) for run in runs], index=self.connect, **options)
+        return evaluate(user_path(judgments), [user_path(run) for run in runs], index=self.connect, **options)
 
     def experiment(self, *grids: PathLike, train: PathLike, test: PathLike, **options: Any) -> "pa.Table":
         """Run grids of settings, learning from the labels in `train` alone and judging by `test`.
@@ -171,7 +171,9 @@ class Index:
         from vidx.experiments.run import run_experiments
 
         snapshot = self._read(options.get("collection"))
-        return run_experiments(snapshot, [os.fspath(grid) for grid in grids], _path(train), _path(test), **options)
+        return run_experiments(
+            snapshot, [os.fspath(grid) for grid in grids], user_path(train), user_path(test), **options
+        )
 
     def export(
         self, result: "DuckDBPyRelation | pa.Table", to: PathLike, *, kind: str | None = None, overwrite: bool = False
@@ -182,7 +184,7 @@ class Index:
         """
         from vidx.export.results import export_result
 
-        return export_result(self._read(), result, _path(to), kind, overwrite=overwrite)
+        return export_result(self._read(), result, user_path(to), kind, overwrite=overwrite)
 
     def labels(self, *concepts: str, collection: str | None = None) -> "DuckDBPyRelation":
         """`path, start_s, end_s, concept, label` for each labelled shot. Exported as CSV, it is a labels file."""
@@ -202,15 +204,15 @@ class Index:
         from vidx.export.results import check_outside
         from vidx.files import new_file
 
-        check_outside(snapshot := self._read(options.get("collection")), _path(to))
-        with new_file(_path(to), overwrite=overwrite) as draft:
+        check_outside(snapshot := self._read(options.get("collection")), user_path(to))
+        with new_file(user_path(to), overwrite=overwrite) as draft:
             write_run(snapshot.connect(), draft, concepts=concepts, **options)
 
     def export_vocabulary(self, to: PathLike, *, channel: str | None = None, overwrite: bool = False) -> None:
         """Write a visual vocabulary as an `.npz` file, which a profile's `vocabulary` setting can name."""
         from vidx.export.vocabulary import export_vocabulary
 
-        export_vocabulary(self._read(), _path(to), channel, overwrite=overwrite)
+        export_vocabulary(self._read(), user_path(to), channel, overwrite=overwrite)
 
     def status(self) -> "Status":
         """Counts, disk use, failures, missing files, what is stale, and what running commands are doing."""
@@ -242,7 +244,9 @@ class Index:
         """
         from vidx.maintenance.forget import Wish, forget
 
-        return forget(self.folder, Wish([_path(path) for path in paths], videos, concepts, missing, replaced), approve)
+        return forget(
+            self.folder, Wish([user_path(path) for path in paths], videos, concepts, missing, replaced), approve
+        )
 
     def _read(self, collection: str | None = None) -> "Snapshot":
         from vidx.store.snapshot import Snapshot
@@ -261,7 +265,7 @@ def eval(judgments: PathLike, *runs: PathLike, **options: Any) -> "pa.Table":
     """Score run files, with no index. The options are those of `Index.eval`."""
     from vidx.evaluation.evaluate import evaluate
 
-    return evaluate(_path(judgments), [_path(run) for run in runs], **options)
+    return evaluate(user_path(judgments), [user_path(run) for run in runs], **options)
 
 
 def shots(video: PathLike, *, jobs: int | None = None) -> "pa.Table":
@@ -270,8 +274,4 @@ def shots(video: PathLike, *, jobs: int | None = None) -> "pa.Table":
 
     from vidx.media.shots import detect_shots
 
-    return pa.Table.from_pylist([vars(span) for span in detect_shots(_path(video), threads=jobs)])
-
-
-def _path(path: PathLike) -> Path:
-    return Path(os.path.expanduser(path))  # noqa: PTH111 (Path.expanduser fails on a file named ~draft.mp4)
+    return pa.Table.from_pylist([vars(span) for span in detect_shots(user_path(video), threads=jobs)])

@@ -1,7 +1,14 @@
-"""The one spelling under which the index knows a file."""
+"""Paths as users type them, and the one spelling under which the index knows a file."""
 
 import os
 from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def user_path(path: PathLike) -> Path:
+    """With `~` expanded. `Path.expanduser` would fail on a file named ~draft.mp4."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def canonical(path: Path) -> Path:

@@ -17,6 +17,7 @@ from vidx.features.fisher import Fisher
 from vidx.features.layout import Layout
 from vidx.features.texture import Texture
 from vidx.features.words import Words
+from vidx.paths import user_path
 from vidx.text import read_text
 
 DEFAULT = "default"
@@ -53,9 +54,9 @@ def built_in() -> list[str]:
 def load_profile(source: str | Path) -> Profile:
     """A built-in profile by name, or a user's file. It is checked whole, before any work starts."""
     name = str(source).casefold()
-    if name not in built_in() and not Path(source).is_file() and not name.endswith(".toml"):
+    if name not in built_in() and not user_path(source).is_file() and not name.endswith(".toml"):
         raise SettingError(f"There is no profile or file {str(source)!r}. {suggest(name, built_in())}")
-    path = _built_in_path(name) if name in built_in() else Path(source)
+    path = _built_in_path(name) if name in built_in() else user_path(source)
     try:
         return derive_profile({"name": path.stem, **read_toml(path)}, path.parent)
     except SettingError as error:

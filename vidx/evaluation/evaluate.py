@@ -18,6 +18,7 @@ from vidx.evaluation.results import Results
 from vidx.evaluation.scoring import Scorer, Values
 from vidx.formats.columns import distinct
 from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH
+from vidx.paths import PathLike, user_path
 
 
 def evaluate(
@@ -30,8 +31,8 @@ def evaluate(
     measures: str | Sequence[str] = (),
     per_topic: bool = False,
     skip_missing: bool = False,
-    topics: str | os.PathLike[str] | None = None,
-    report: str | os.PathLike[str] | None = None,
+    topics: PathLike | None = None,
+    report: PathLike | None = None,
 ) -> pa.Table:
     """Score run files, or without any the index's own rankings, against qrels or a labels file.
 
@@ -45,7 +46,7 @@ def evaluate(
     with ThreadPoolExecutor(1) as pool:
         # The database starts while the files are read.
         starting = pool.submit(database.connect, "measures")
-        inputs = read_inputs(judgments, runs, index, collection, depth, None if topics is None else Path(topics))
+        inputs = read_inputs(judgments, runs, index, collection, depth, None if topics is None else user_path(topics))
     with starting.result() as connection:
         scorer = Scorer(connection, inputs.judgments, inputs.runs)
         if inputs.from_labels:
@@ -54,7 +55,7 @@ def evaluate(
         if report is not None:
             from vidx.evaluation.report import write_report
 
-            write_report(Path(report), inputs, scorer, results, shots_to_show(inputs, index, collection))
+            write_report(user_path(report), inputs, scorer, results, shots_to_show(inputs, index, collection))
     return results.table(per_topic=per_topic)
 
 

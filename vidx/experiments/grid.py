@@ -13,6 +13,7 @@ from vidx import bundled
 from vidx.errors import UsageError, suggest
 from vidx.evaluation.measures import single_measure
 from vidx.features.channel import Channel, Settings
+from vidx.paths import user_path
 from vidx.profiles import Profile, SettingError, checked, derive_profile, overlay, read_toml
 
 MAX_CELLS = 1000
@@ -51,10 +52,10 @@ def built_in() -> dict[str, Path]:
 def load_grids(source: str) -> list[Grid]:
     """A user's file, a built-in grid (`civr07-table2`), or all of one paper's (`civr07`). Every cell is checked."""
     paths = [path for name, path in built_in().items() if source.casefold() in (name, name.partition("-")[0])]
-    if not paths and not Path(source).is_file() and not source.lower().endswith(".toml"):
+    if not paths and not user_path(source).is_file() and not source.lower().endswith(".toml"):
         raise SettingError(f"There is no grid or file {source!r}. {suggest(source, built_in())}")
     try:
-        return [_read(path) for path in paths or [Path(source)]]
+        return [_read(path) for path in paths or [user_path(source)]]
     except UsageError as error:
         raise SettingError(f"{source}: {error}") from None
 

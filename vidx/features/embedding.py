@@ -10,6 +10,7 @@ import numpy as np
 from vidx.errors import VidxError
 from vidx.features.channel import Channel, Model, Step, Vectors
 from vidx.features.picture import Picture
+from vidx.paths import user_path
 
 if TYPE_CHECKING:
     from types import ModuleType
@@ -35,7 +36,7 @@ class Embedding(Channel):
         return [-1]  # as wide as the model makes it
 
     def resolved(self, folder: Path) -> Self:
-        local = folder / Path(self.model).expanduser()
+        local = folder / user_path(self.model)
         model = str(local.resolve()) if local.is_dir() else self.model
         return self.model_copy(update={"model": model, "revision": _towers().fetch(model, self.revision)})
 

@@ -13,6 +13,7 @@ from vidx.features.arrays import read_arrays
 from vidx.features.channel import Channel, Kernel, Model, Storage, Vectors
 from vidx.features.keypoints import DIMENSIONS, Descriptor, Detector
 from vidx.features.picture import Picture
+from vidx.paths import user_path
 
 BUDGET, MAX_BUDGET = 800, 10_000
 _MIN_KEYFRAMES = 400
@@ -61,7 +62,7 @@ class Words(Channel):
     def resolved(self, folder: Path) -> Self:
         if self.vocabulary is None:
             return self
-        path = (folder / self.vocabulary.expanduser()).absolute()
+        path = (folder / user_path(self.vocabulary)).absolute()
         content = hashlib.sha256(b"".join(array.tobytes() for array in self._read_vocabulary(path).values()))
         return self.model_copy(update={"vocabulary": path, "vocabulary_hash": content.hexdigest()[:16]})
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from vidx.database import Connection
 from vidx.errors import suggest
-from vidx.paths import canonical
+from vidx.paths import canonical, user_path
 from vidx.text import path_text
 
 
@@ -34,7 +34,7 @@ class Videos:
 
     def at(self, written: str, folder: Path) -> Video:
         """The video at a path relative to `folder`. If no file is there, the one indexed path that ends so."""
-        paths = [folder / os.path.expanduser(form) for form in dict.fromkeys([written, written.replace("\\", "/")])]  # noqa: PTH111
+        paths = [folder / user_path(form) for form in dict.fromkeys([written, written.replace("\\", "/")])]
         for path in paths:
             if video := self._by_path.get(path_text(canonical(path))) or self._by_path.get(path_text(path.resolve())):
                 return _readable(video, written)

@@ -1,6 +1,5 @@
 """The user's own SQL. The index is files behind views, so only a statement that writes files could harm it."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import duckdb
 from vidx import bundled
 from vidx.database import Connection
 from vidx.errors import UsageError, VidxError
+from vidx.paths import user_path
 from vidx.store.snapshot import Snapshot
 from vidx.text import valid_text
 
@@ -71,7 +71,7 @@ def _keep_out(statement: str, folder: Path) -> None:
     empties = re.search(r"\bOVERWRITE\b", statement, re.IGNORECASE)  # DuckDB first deletes all under the target
     for quote, quoted in _TARGET.findall(statement):
         text = quoted.replace(2 * quote, quote)
-        target = Path(os.path.expanduser(text)).resolve()  # noqa: PTH111 (Path.expanduser fails on ~draft.csv)
+        target = user_path(text).resolve()
         if target.is_relative_to(folder.resolve()):
             raise VidxError(f"{text} is inside the index, which is read-only to SQL. Write to another folder.")
         if empties and folder.resolve().is_relative_to(target):
