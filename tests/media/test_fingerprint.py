@@ -1,9 +1,16 @@
+import string
+from contextlib import suppress
+
 import pytest
 import xxhash
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import ExifTags, Image
+from PIL.PngImagePlugin import PngInfo
 
 from tests.media.clips import edit, remux, scene, write_video
 from vidx.media.fingerprint import fingerprint
+from vidx.media.footage import MediaError
 
 
 @pytest.mark.parametrize("extension", ["mp4", "mov", "mkv"])
@@ -42,6 +49,27 @@ def test_a_still_is_its_picture_and_orientation(tmp_path, extension):
 
     assert saved(0) == saved(0, Artist="Somebody", Orientation=1)
     assert len({saved(0), saved(1), saved(0, Orientation=6)}) == 3
+
+
+@given(comment=st.binary(max_size=300), artist=st.text(string.ascii_letters), extension=st.sampled_from(["jpg", "png"]))
+def test_no_tag_changes_a_still(tmp_path_factory, comment, artist, extension):
+    plain, tagged = (tmp_path_factory.mktemp("tags") / f"a.{extension}" for _ in range(2))
+    exif, notes, picture = Image.Exif(), PngInfo(), Image.fromarray(scene(0, (16, 16)))
+    exif[ExifTags.Base.Artist] = artist
+    notes.add_text("Comment", comment)
+    picture.save(plain)
+    picture.save(tagged, exif=exif, comment=comment, pnginfo=notes)
+    assert fingerprint(tagged) == fingerprint(plain)
+
+
+@given(at=st.floats(0, 1), noise=st.binary(max_size=8), extension=st.sampled_from(["jpg", "png", "heic"]))
+def test_a_damaged_still_has_a_fingerprint_or_a_message(tmp_path_factory, at, noise, extension):
+    Image.fromarray(scene(0, (64, 64))).save(path := tmp_path_factory.mktemp("damage") / f"a.{extension}")
+    content = path.read_bytes()
+    start = int(at * len(content))
+    path.write_bytes(content[:start] + noise + content[start + 4 :])
+    with suppress(MediaError):
+        assert len(fingerprint(path)) == 32
 
 
 def test_progress_is_reported(two_shots):

@@ -32,7 +32,7 @@ def test_a_still_is_one_shot_with_a_small_bare_keyframe(tmp_path):
     assert b"2020:05" not in shot.jpeg
 
 
-@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp", "heic"])
 @pytest.mark.parametrize(
     ("orientation", "stored"),
     [
@@ -46,7 +46,7 @@ def test_a_still_is_one_shot_with_a_small_bare_keyframe(tmp_path):
 def test_exif_orientation_is_applied(tmp_path, extension, orientation, stored):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
-    Image.fromarray(stored).save(path := tmp_path / f"a.{extension}", exif=exif)
+    Image.fromarray(stored).save(path := tmp_path / f"a.{extension}", exif=exif.tobytes())
     footage = analyse(path)
     assert (footage.width, footage.height) == (160, 120)
     assert distance(pixels_of(footage.shots[0].jpeg), PICTURE) < 7
@@ -99,7 +99,7 @@ def test_a_huge_still_is_refused_from_its_header():
         read_picture(bytes(content))
 
 
-@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp", "gif"])
+@pytest.mark.parametrize("extension", ["jpg", "png", "tif", "webp", "gif", "heic"])
 def test_a_truncated_still_fails_with_the_cause(tmp_path, extension):
     Image.fromarray(PICTURE).save(path := tmp_path / f"a.{extension}")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from pillow_heif import register_heif_opener
 
 from vidx.media.footage import Footage, MediaError, Shot
 from vidx.media.names import check_file, is_still_name
@@ -19,9 +20,11 @@ from vidx.media.pictures import Pixels, are_blank, keyframe_size, to_jpeg
 MAX_STILL_PIXELS = 500_000_000
 
 # Pillow would otherwise try every format that it knows, and it hands PostScript to another program.
-_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000", "TGA")
+_FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000", "TGA")
 _BROKEN = (OSError, ValueError, SyntaxError, EOFError, IndexError, KeyError, TypeError, RuntimeError, struct.error)
 _PILLOW_SETTINGS = threading.RLock()
+
+register_heif_opener()
 
 
 def is_still(path: Path) -> bool:
