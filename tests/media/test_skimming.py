@@ -6,11 +6,13 @@ import pytest
 
 from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
+from vidx.media.container import Container
 from vidx.media.display import to_keyframe
 from vidx.media.pictures import to_jpeg
 from vidx.media.scan import scan
 from vidx.media.shots import takes
 from vidx.media.shrinking import has_closed_groups
+from vidx.media.skimming import can_skim
 
 LENGTHS = [41, 13, 3, 14, 2, 17, 12]
 CUTS = np.cumsum([0, *LENGTHS[:-1]]).tolist()
@@ -46,12 +48,23 @@ def test_cuts_among_skipped_frames_are_exact(large, tmp_path, extension):
 
 def test_closed_groups_are_decoded_side_by_side(tmp_path):
     path = write_large(tmp_path / "v.mp4", LENGTHS * 2, crf="32", **{"x264-params": X264 + "keyint=26"})
-    assert has_closed_groups(path)
+    with Container(path) as container:
+        assert has_closed_groups(container)
     assert_same_as_in_full(path, CUTS + [sum(LENGTHS) + cut for cut in CUTS])
     assert scan(path, threads=3).frames.tobytes() == scan(path).frames.tobytes()
 
     damaged = remux(path, tmp_path / "damaged.mp4", alter=lambda n, data: b"\xff" * len(data) if n == 130 else data)
     assert "is damaged" in analyse(damaged, threads=2).problem
+
+
+@pytest.mark.parametrize("extension", ["mp4", "ts"])
+@pytest.mark.parametrize("settings", ["keyint=26", "keyint=26:open-gop=1", "keyint=26:intra-refresh=1", "keyint=1"])
+def test_small_video_is_decoded_in_full_side_by_side(tmp_path, extension, settings):
+    path = write_video(tmp_path / f"v.{extension}", edit(LENGTHS * 2), options={"x264-params": X264 + settings})
+    alone, together = scan(path), scan(path, threads=3)
+    assert len(together.frames) == 2 * sum(LENGTHS)
+    assert not together.frames["skipped"].any()
+    assert (together.frames.tobytes(), together.problem) == (alone.frames.tobytes(), None)
 
 
 def test_hevc(tmp_path):
@@ -83,7 +96,10 @@ def test_keyframes_show_no_shortcut(large):
     assert [shot.jpeg for shot in shots] == true
 
 
-def test_interlaced_video_is_decoded_in_full(tmp_path):
-    scanned = scan(write_large(tmp_path / "v.ts", [25, 10], **{"x264-params": X264 + "interlaced=1"}))
+def test_interlaced_video_is_decoded_in_full_at_the_first_attempt(tmp_path):
+    path = write_large(tmp_path / "v.ts", [25, 10], **{"x264-params": X264 + "interlaced=1"})
+    with Container(path) as container:
+        assert not can_skim(container)
+    scanned = scan(path, threads=2)
     assert not scanned.frames["skipped"].any()
     assert [shot.start_frame for shot in takes(scanned)] == [0, 25]

@@ -5,12 +5,13 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
@@ -39,6 +40,7 @@ _BLOCK = 1024
 _DOUBT = 0.1
 # Between these chances, a gradual transition is looked at again with all its frames.
 _UNSURE = (0.5, 0.98)
+_libraries = cache(ThreadpoolController)  # finding them takes as long as decoding several frames
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Scan:
 
 def scan(path: Path, *, threads: int = 1, progress: Progress | None = None, skim: bool = True) -> Scan:
     """Classify every frame. The result does not depend on `threads`."""
-    with threadpool_limits(1, "blas"):
+    with _libraries().limit(limits=1, user_api="blas"):
         try:
             return _scan(path, threads, progress, skim)
         except NeedsCare:

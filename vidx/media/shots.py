@@ -1,13 +1,13 @@
 """Shot detection."""
 
 import logging
-import os
 from pathlib import Path
 
 from vidx.media.footage import Span
 from vidx.media.names import is_still_name
 from vidx.media.scan import Scan, scan
 from vidx.media.transitions import find_transitions
+from vidx.workers import cores
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +21,7 @@ def detect_shots(path: Path | str, *, threads: int | None = None) -> list[Span]:
         if is_still(path):
             with open_still(path):
                 return [Span(0, 1, 0.0, 0.0, "start")]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    scanned = scan(path, threads=threads or cores or 1)
+    scanned = scan(path, threads=cores(threads))
     if scanned.problem:
         log.warning("%s: %s", path, scanned.problem)
     return takes(scanned)

@@ -20,7 +20,7 @@ from vidx.media.decoder import Decoded, Decoder
 from vidx.media.display import displayed_size
 from vidx.media.footage import Progress
 from vidx.media.pictures import Pixels
-from vidx.media.skimming import LONGEST_GROUP, NeedsCare
+from vidx.media.skimming import LONGEST_GROUP, NeedsCare, has_stamped_frames
 
 WIDTH, HEIGHT = 128, 96
 
@@ -88,22 +88,22 @@ def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) 
             yield Shrunk(source, shrink(frame), intra, frame.interlaced_frame, frame.is_corrupt, size)
 
 
-def has_closed_groups(path: Path) -> bool:
+def has_closed_groups(container: Container) -> bool:
     """Whether a video starts with several groups of pictures that can be decoded apart."""
-    with Container(path) as container:
-        codec = container.stream.codec_context
-        # Other chroma formats may depend on a note about the encoder that only the first packet has.
-        if codec.name != "h264" or "420" not in (codec.pix_fmt or ""):
-            return False
-        packets = islice(container.packets(), 2 * LONGEST_GROUP)
+    codec = container.stream.codec_context
+    # Other chroma formats may depend on a note about the encoder that only the first packet has.
+    if not has_stamped_frames(container) or codec.name != "h264" or "420" not in (codec.pix_fmt or ""):
+        return False
+    with Container(container.path) as again:
+        packets = islice(again.packets(), 2 * LONGEST_GROUP)
         starts = ((a.pts, b.pts) for a, b in pairwise(packets) if a.is_keyframe)
         return sum(a is not None and b is not None and a < b for a, b in islice(starts, 4)) == 4
 
 
 def shrink_in_parallel(
-    path: Path, jobs: Iterable[Job], threads: int, progress: Progress | None
+    path: Path, jobs: Iterable[Job], progress: Progress | None, *, threads: int, rough: bool
 ) -> Generator[Shrunk, None, None]:
-    """As `shrink_in_turn` with a rough decoder. FFmpeg's own frame threads take about a quarter more work."""
+    """As `shrink_in_turn`. FFmpeg's own frame threads take about a quarter more work."""
     idle: SimpleQueue[tuple[Container, Decoder]] = SimpleQueue()
 
     def reported(job: Job) -> Job:
@@ -114,14 +114,18 @@ def shrink_in_parallel(
     def shrink(group: list[Job]) -> list[Shrunk]:
         lane = idle.get()
         try:
-            return list(shrink_in_turn(*lane, map(reported, group)))
+            shrunk = list(shrink_in_turn(*lane, map(reported, group)))
         finally:
             idle.put(lane)
+        due = {job.number for job in group if not job.optional and not job.packet.is_discard}
+        if group and group[0].number and due - {each.number for each in shrunk}:  # its key frame was no fresh start
+            raise NeedsCare
+        return shrunk
 
     with ExitStack() as stack:
         for _ in range(lanes := min(threads, _MAX_DECODERS)):
             container = stack.enter_context(Container(path))
-            idle.put((container, Decoder(container, rough=True)))
+            idle.put((container, Decoder(container, rough=rough)))
         pool = ThreadPoolExecutor(lanes)
         stack.callback(pool.shutdown, cancel_futures=True)
         ahead: deque[tuple[Future[list[Shrunk]], int]] = deque()

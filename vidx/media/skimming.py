@@ -15,9 +15,10 @@ from vidx.media.container import Container
 LONGEST_GROUP = 600
 """No frame is skipped further than this from a key frame: going back for one holds those packets in memory."""
 
-# Up to standard definition, decoding every frame costs too little to be worth avoiding.
+# Up to standard definition, skimming saves about a quarter of the time, which is not worth one cut in a hundred.
 _SKIM_ABOVE_PIXELS = 1024 * 576
 _RECENT_PACKETS = 16
+_PROGRESSIVE = 1  # FFmpeg's field order; 0 is unknown, and the rest are interlaced
 
 _Place = tuple[int, float]
 """Sorts in the order shown, even if the clock restarts: the number of key frames so far, then the timestamp."""
@@ -27,13 +28,19 @@ class NeedsCare(Exception):
     """The stream is damaged or unusual, and must be read again by one thread, without shortcuts."""
 
 
-def can_skim(container: Container) -> bool:
+def has_stamped_frames(container: Container) -> bool:
+    """Whether each packet should be one whole frame, with the time at which it is shown."""
     codec = container.stream.codec_context
     return (
         codec.name in ("h264", "hevc")
         and container.format in ("flv", "matroska", "mov", "mpegts")
-        and codec.width * codec.height > _SKIM_ABOVE_PIXELS
+        and codec.field_order <= _PROGRESSIVE
     )
+
+
+def can_skim(container: Container) -> bool:
+    codec = container.stream.codec_context
+    return has_stamped_frames(container) and codec.width * codec.height > _SKIM_ABOVE_PIXELS
 
 
 class Skimmer:

@@ -49,8 +49,10 @@ class Thumbnails:
 
     def __iter__(self) -> Generator[Thumbnail, None, None]:
         container, skim = self._container, self._skimmer is not None
-        if skim and self._threads > 1 and has_closed_groups(container.path):
-            results = shrink_in_parallel(container.path, self._jobs(), self._threads, self._progress)
+        if self._threads > 1 and has_closed_groups(container):
+            results = shrink_in_parallel(
+                container.path, self._jobs(), self._progress, threads=self._threads, rough=skim
+            )
         else:
             results = shrink_in_turn(container, Decoder(container, threads=self._threads, rough=skim), self._jobs())
         with closing(results):
