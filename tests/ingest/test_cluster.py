@@ -34,9 +34,9 @@ def cluster(tmp_path_factory):
 
 
 def before_decoding(monkeypatch, act):
-    analyse = reader._analyse
+    analyse = reader.analyse_file
     monkeypatch.setattr(
-        reader, "_analyse", lambda wait, source, *rest: act(source.path) or analyse(wait, source, *rest)
+        reader, "analyse_file", lambda wait, source, *rest: act(source.path) or analyse(wait, source, *rest)
     )
 
 

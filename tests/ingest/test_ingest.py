@@ -22,13 +22,13 @@ def around_decoding(monkeypatch):
     """Has the worker call `before(path)` as it starts to decode a file."""
 
     def install(before):
-        analyse = reader._analyse
+        analyse = reader.analyse_file
 
         def job(patience_s, source, *rest):
             before(source.path)
             return analyse(patience_s, source, *rest)
 
-        monkeypatch.setattr(reader, "_analyse", job)
+        monkeypatch.setattr(reader, "analyse_file", job)
 
     return install
 

@@ -1,22 +1,21 @@
 """Reading files in the workers, several at once, and handing them on in the order asked."""
 
 import threading
-import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from vidx.ingest.jobs import TICK_S, analyse_file, fingerprint_file
 from vidx.ingest.register import StoredContent
 from vidx.ingest.sources import Reading, Source
 from vidx.ingest.walk import stamp
 from vidx.media.footage import Footage, MediaError, NoVideo
 from vidx.store.activity import progress
-from vidx.workers import WorkerLost, Workers, WorkersGone, watchdog
+from vidx.workers import WorkerLost, Workers, WorkersGone
 
 PATIENCE_S = 120.0  # a decoder that makes no progress for this long has hung
-_TICK_S = 0.25
 _MAX_DRIVERS = 4096
 # How far reading may run ahead of a slow file, whose turn it is.
 _AHEAD_FILES, _AHEAD_BYTES = 10_000, 2**29
@@ -58,7 +57,7 @@ class Reader:
                     if started[0] not in running:
                         held -= _weight(reading := started.popleft().result())
                         yield reading
-                    elif not wait(running, _TICK_S, FIRST_COMPLETED).done:
+                    elif not wait(running, TICK_S, FIRST_COMPLETED).done:
                         now += sum(_cost(sources[number]) * self._fraction(number) for number in running.values())
                         yield None
                     detail = f"{len(sources) - len(waiting) - len(running)} of {len(sources)} files"
@@ -78,7 +77,7 @@ class Reader:
     def _read(self, source: Source, threads: int, report: Path) -> Reading:
         try:
             with _steady(source):
-                fingerprint = self._workers.run(_fingerprint, PATIENCE_S, source)
+                fingerprint = self._workers.run(fingerprint_file, PATIENCE_S, source)
             if self._stored and self._stored.has(source, fingerprint):
                 return Reading(source, fingerprint)
             return Reading(source, fingerprint, self._analyse_once(source, fingerprint, threads, report))
@@ -107,7 +106,7 @@ class Reader:
                 return first.result()
         try:
             with _steady(source):
-                footage = self._workers.run(_analyse, PATIENCE_S, source, threads, report)
+                footage = self._workers.run(analyse_file, PATIENCE_S, source, threads, report)
         except BaseException as error:
             self._analyses.pop(key, None)
             mine.set_exception(error)
@@ -149,42 +148,3 @@ def _steady(source: Source) -> Iterator[None]:
         yield
     finally:
         check()
-
-
-def _fingerprint(patience_s: float, source: Source) -> str:
-    from vidx.media.fingerprint import fingerprint
-
-    with _watched(patience_s, source, None) as advance:
-        return fingerprint(source.path, advance)
-
-
-def _analyse(patience_s: float, source: Source, threads: int, report: Path) -> Footage:
-    from vidx.media.analysis import analyse
-
-    with _watched(patience_s, source, report) as advance:
-        return analyse(
-            source.path,
-            max_shot_s=source.max_shot_s,
-            master_shots=source.master_shots,
-            threads=threads,
-            progress=advance,
-        )
-
-
-@contextmanager
-def _watched(patience_s: float, source: Source, report: Path | None) -> Iterator[Callable[[float], None]]:
-    """A progress callback that holds off the watchdog, and leaves the fraction done where the parent can see it."""
-    last = time.monotonic()
-    with watchdog(patience_s) as alive:
-
-        def advance(fraction: float) -> None:
-            nonlocal last
-            if time.monotonic() - last > _TICK_S:
-                last = time.monotonic()
-                alive()
-                if report:
-                    with suppress(OSError):  # a full index disk is no fault of this file
-                        report.write_text(f"{min(max(fraction, 0), 1):.4f}")
-
-        source.path.open("rb").close()  # a refusal here is no verdict on the content
-        yield advance

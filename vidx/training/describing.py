@@ -1,27 +1,21 @@
 """Computing features from keyframes, in the workers."""
 
-import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, starmap
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from vidx.features.arrays import read_arrays
 from vidx.features.channel import Channel, Vectors
-from vidx.features.picture import Picture
+from vidx.features.jobs import Describers, describe_jpegs, sample_jpegs
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
 from vidx.training.vectors import channel_of
 from vidx.workers import Workers, in_order
 
-Describers = Mapping[str, tuple[Channel, Path | None]]  # a channel and the file of its model
-
 _PICTURES_A_JOB, _PICTURES_A_BATCH = 16, 128
-_read_model = functools.lru_cache(maxsize=16)(read_arrays)  # a stored file never changes
 
 
 def describe(
@@ -34,8 +28,8 @@ def describe(
     here = {key: describer for key, describer in describers.items() if describer[0].uses_all_cores}
     pooled = {key: describer for key, describer in describers.items() if key not in here}
     batches = chain(
-        in_order(workers, _describe_jpegs, _jobs(jpegs if pooled else [], pooled), 2 * workers.jobs),
-        starmap(_describe_jpegs, _jobs(jpegs if here else [], here, _PICTURES_A_BATCH)),
+        in_order(workers, describe_jpegs, _jobs(jpegs if pooled else [], pooled), 2 * workers.jobs),
+        starmap(describe_jpegs, _jobs(jpegs if here else [], here, _PICTURES_A_BATCH)),
     )
     done = defaultdict(list)
     for batch in batches:
@@ -47,7 +41,7 @@ def describe(
 
 def sample(jpegs: Sequence[bytes], channels: Sequence[Channel], workers: Workers) -> Iterator[list[Any]]:
     """For each keyframe, what each channel learns from."""
-    for samples in in_order(workers, _sample_jpegs, _jobs(jpegs, channels), 2 * workers.jobs):
+    for samples in in_order(workers, sample_jpegs, _jobs(jpegs, channels), 2 * workers.jobs):
         yield from samples
 
 
@@ -58,26 +52,8 @@ def describers_of(snapshot: Snapshot, states: Mapping[str, ChannelState]) -> Des
     }
 
 
-def describe_pictures(pictures: Iterable[Picture], describers: Describers) -> dict[str, Vectors]:
-    extracted = [[channel.extract(picture) for channel, _ in describers.values()] for picture in pictures]
-    return {
-        key: channel.encode([row[number] for row in extracted], _read_model(model) if model else {})
-        for number, (key, (channel, model)) in enumerate(describers.items())
-    }
-
-
 def stack(blocks: Sequence[Vectors]) -> Vectors:
     return np.concatenate(blocks) if isinstance(blocks[0], np.ndarray) else sparse.vstack(blocks, format="csr")
-
-
-def _describe_jpegs(jpegs: Sequence[bytes], describers: Describers) -> dict[str, Vectors]:
-    return describe_pictures(map(Picture.from_jpeg, jpegs), describers)
-
-
-def _sample_jpegs(jpegs: Sequence[bytes], channels: Sequence[Channel]) -> list[list[Any]]:
-    return [
-        [channel.sample(channel.extract(picture)) for channel in channels] for picture in map(Picture.from_jpeg, jpegs)
-    ]
 
 
 def _jobs(jpegs: Sequence[bytes], settings: Any, size: int = _PICTURES_A_JOB) -> Iterator[tuple[Any, ...]]:

@@ -1,0 +1,51 @@
+"""What a worker process does with one file, under a watchdog."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from vidx.ingest.sources import Source
+from vidx.media.footage import Footage
+from vidx.workers import watchdog
+
+TICK_S = 0.25
+
+
+def fingerprint_file(patience_s: float, source: Source) -> str:
+    from vidx.media.fingerprint import fingerprint
+
+    with _watched(patience_s, source, None) as advance:
+        return fingerprint(source.path, advance)
+
+
+def analyse_file(patience_s: float, source: Source, threads: int, report: Path) -> Footage:
+    from vidx.media.analysis import analyse
+
+    with _watched(patience_s, source, report) as advance:
+        return analyse(
+            source.path,
+            max_shot_s=source.max_shot_s,
+            master_shots=source.master_shots,
+            threads=threads,
+            progress=advance,
+        )
+
+
+@contextmanager
+def _watched(patience_s: float, source: Source, report: Path | None) -> Iterator[Callable[[float], None]]:
+    """A progress callback that holds off the watchdog, and leaves the fraction done where the parent can see it."""
+    last = time.monotonic()
+    with watchdog(patience_s) as alive:
+
+        def advance(fraction: float) -> None:
+            nonlocal last
+            if time.monotonic() - last > TICK_S:
+                last = time.monotonic()
+                alive()
+                if report:
+                    with suppress(OSError):  # a full index disk is no fault of this file
+                        report.write_text(f"{min(max(fraction, 0), 1):.4f}")
+
+        source.path.open("rb").close()  # a refusal here is no verdict on the content
+        yield advance
