@@ -34,7 +34,7 @@ _ENCODING = {
     "map_chapters": -1,
     "f": "mp4",
 }
-_CLIP = {"crf": 18, "preset": "fast"}
+_CLIP = {"crf": 17, "preset": "veryfast"}
 _PREVIEW = {"crf": 24, "preset": "ultrafast", "ac": 2}
 _ERROR = re.compile(r"\[(?:error|fatal)\] (.*)")
 _FIRST_PICTURE = re.compile(rb" n: +0 pts: *(-?\d+) ")  # as the showinfo filter logs it, here in microseconds
