@@ -6,5 +6,8 @@ WITH wanted AS (
     SELECT shot_id, sum(least(postings.weight, wanted.weight)) AS score
     FROM postings JOIN wanted USING (channel, word)
     GROUP BY shot_id
+    UNION ALL
+    SELECT NULL, NULL FROM wanted
+    HAVING if(count(*) = 0 AND EXISTS (FROM shots), error('There is no such shot, or it has no visual words.'), false)
 )
 FROM rank_shots('shared', 20);

@@ -1,4 +1,4 @@
--- Rankings. Ties break as NIST's scorers break them: by shot id, descending.
+-- Rankings. Ties break as NIST's scorers break them: by shot id, descending. This builds on concepts.sql.
 
 -- The k best rows of any table of (shot_id, score), with the file and times of each shot.
 CREATE MACRO rank_shots(scored, k) AS TABLE
@@ -7,9 +7,6 @@ FROM (SELECT shot_id, score FROM query_table(scored) ORDER BY score DESC, shot_i
 JOIN shots USING (shot_id)
 JOIN videos USING (video_id)
 ORDER BY rank;
-
-CREATE MACRO concept_scores(concept_name) AS TABLE
-SELECT f.shot_id, f.score FROM fused_scores AS f WHERE f.concept = trained_concept(concept_name);
 
 CREATE MACRO top_shots(concept_name, k) AS TABLE
 WITH concept_rows AS (FROM concept_scores(concept_name))

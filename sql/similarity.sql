@@ -1,8 +1,7 @@
 -- Search by example: a weighted mean, over the channels, of the cosine between two descriptions.
 
--- Moments on a grid, the only dense vectors not of unit length, count for little: a caption or a crop moves them most.
-CREATE MACRO example_weight(vector, words, bits) AS
-if(bits IS NULL AND words IS NULL AND abs(list_dot_product(vector, vector) - 1) > 0.01, 0.1, 1);
+-- Moments on a grid count for little: a caption or a crop moves them most. The catalog supplies kind_of(channel).
+CREATE MACRO example_weight(channel) AS if(kind_of(channel) IN ('colour', 'texture', 'layout'), 0.1, 1);
 
 -- `example` names a table with one picture's rows in the form of layout.features.
 CREATE MACRO likeness_to(example) AS TABLE
@@ -13,10 +12,13 @@ WITH described AS NOT MATERIALIZED (
     FROM described AS f
     JOIN (SELECT version, bits FROM query_table(example) WHERE bits IS NOT NULL) AS e USING (version)
     UNION ALL
-    SELECT f.shot_id, example_weight(e.vector, NULL, NULL) * list_dot_product(f.vector, e.vector)
+    SELECT f.shot_id, e.weight * list_dot_product(f.vector, e.vector)
         / greatest(sqrt(list_dot_product(f.vector, f.vector) * list_dot_product(e.vector, e.vector)), 1e-12)
     FROM described AS f
-    JOIN (SELECT version, vector FROM query_table(example) WHERE bits IS NULL AND words IS NULL) AS e USING (version)
+    JOIN (
+        SELECT version, vector, example_weight(channel) AS weight
+        FROM query_table(example) WHERE bits IS NULL AND words IS NULL
+    ) AS e USING (version)
     UNION ALL
     -- Bags of words meet as the roots of their weights, so that a few repeated words cannot decide the match.
     SELECT f.shot_id, sum(sqrt(f.weight * e.weight)) / any_value(e.total)
@@ -28,7 +30,7 @@ WITH described AS NOT MATERIALIZED (
     GROUP BY f.shot_id, version
 )
 SELECT shot_id, round(sum(cosine) / (
-    SELECT sum(example_weight(vector, words, bits)) FROM query_table(example) WHERE len(words) IS DISTINCT FROM 0
+    SELECT sum(example_weight(channel)) FROM query_table(example) WHERE len(words) IS DISTINCT FROM 0
 ), 6) AS score
 FROM cosines
 GROUP BY shot_id;
@@ -36,7 +38,10 @@ GROUP BY shot_id;
 -- Every shot's likeness to one shot of the index, which is itself the best.
 CREATE MACRO likeness(example_id) AS TABLE
 WITH example_rows AS MATERIALIZED (FROM stored.features WHERE shot_id = example_id AND is_current(version))
-FROM likeness_to('example_rows');
+FROM likeness_to('example_rows')
+UNION ALL
+SELECT NULL, NULL FROM (SELECT count(*) AS found FROM example_rows)
+WHERE if(found = 0 AND NOT is_empty(), error(format('The index has no features of a shot ''{}''.', example_id)), false);
 
 CREATE MACRO similar_shots(example_id, k) AS TABLE
 WITH alike AS (FROM likeness(example_id))

@@ -1,5 +1,5 @@
--- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video,
--- and is_current(version), false for the features of a channel that is still being built.
+-- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video;
+-- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
 CREATE VIEW videos AS FROM stored.videos;
 

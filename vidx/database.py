@@ -3,6 +3,7 @@
 import glob
 import tempfile
 import uuid
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import duckdb
@@ -10,6 +11,8 @@ import duckdb
 from vidx import bundled
 
 Connection = duckdb.DuckDBPyConnection
+
+_ROWS_A_QUERY = 200_000
 
 
 def connect(*scripts: str) -> Connection:
@@ -30,6 +33,12 @@ def connect(*scripts: str) -> Connection:
 def load(connection: Connection, *scripts: str) -> None:
     for script in scripts:
         connection.execute((bundled.ROOT / "sql" / f"{script}.sql").read_text(encoding="utf-8"))
+
+
+def batches(concepts: Sequence[str], rows_each: int) -> Iterator[Sequence[str]]:
+    """Concepts to take in one query: enough that planning it costs little, and few enough that its rows fit memory."""
+    size = max(1, _ROWS_A_QUERY // max(1, rows_each))
+    return (concepts[start : start + size] for start in range(0, len(concepts), size))
 
 
 def literal(text: str) -> str:

@@ -4,10 +4,10 @@ import gzip
 import os
 import unicodedata
 import zlib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from vidx.errors import FileError
+from vidx.errors import FileError, VidxError, suggest
 
 MAX_TEXT_BYTES = 2**30
 
@@ -54,3 +54,12 @@ def spelling(name: str, known: Iterable[str]) -> str | None:
     """The known name that differs from this one only in case, spacing or the form of its accents."""
     wanted = tidy(name).lower()
     return next((each for each in known if each.lower() == wanted), None)
+
+
+def spellings(names: Iterable[str], known: Collection[str], unknown: str) -> list[str]:
+    """The `spelling` of each name, once. `unknown` is the error for one that has none, with `{}` for the name."""
+    found = {name: spelling(name, known) for name in names}
+    for name, spelt in found.items():
+        if spelt is None:
+            raise VidxError(f"{unknown.format(repr(name))} {suggest(name, known) if known else ''}".strip())
+    return list(dict.fromkeys(filter(None, found.values())))

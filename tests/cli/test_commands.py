@@ -12,6 +12,8 @@ from PIL import Image
 import vidx
 from tests.media.clips import scene
 from tests.stills import write_profile
+from vidx.experiments.grid import load_grids
+from vidx.profiles import load_profile
 
 LATIN_1 = os.fsdecode(b"caf\xe9.png")
 
@@ -95,3 +97,47 @@ def test_sql_writes_beside_the_index(sql, index):
 def test_a_script_prints_its_last_result(sql):
     script = "SELECT 1; CREATE TEMP TABLE t AS SELECT 2 AS a; FROM range(9999); FROM t; -- the end"
     assert sql(script, "--format", "csv").stdout == "a\n2\n"
+
+
+def test_a_plan_is_printed_a_line_at_a_time(sql):
+    lines = sql("EXPLAIN FROM shots").stdout.splitlines()
+    assert len(lines) > 4
+    assert not any("\\n" in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["FROM top_shots('boat', 5)"], "No concept 'boat' is trained. Run `vidx label`"),
+        (["FROM fuse('boat', NULL)"], "No concept 'boat' is trained"),
+        (["-f", "both_concepts"], "is trained"),
+        (["FROM similar_shots('shot9_9', 5)"], "no features of a shot 'shot9_9'"),
+        (["-f", "similar_by_words"], "no visual words"),
+    ],
+)
+def test_asking_for_what_the_index_lacks_is_an_error_and_not_an_empty_result(sql, arguments, message):
+    assert message in sql(*arguments, status=1).stderr
+
+
+def test_every_path_may_start_at_home(demo, demo_index, tmp_path, monkeypatch):
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(tmp_path))
+    (tmp_path / "topics.txt").write_text("7 boat\n")
+    (tmp_path / "grid.toml").write_text("[channels.colour]\n")
+    demo_index.export_run("~/run.txt", "boat", topics="~/topics.txt")
+    assert (tmp_path / "run.txt").read_text().startswith("1007 ")
+    demo_index.eval(demo / "test.csv", topics="~/topics.txt", report="~/report.html")
+    assert (tmp_path / "report.html").is_file()
+    assert len(load_grids("~/grid.toml")) == 1
+    assert list(load_profile("~/grid.toml").channels) == ["colour"]
+
+
+def test_every_command_matches_a_concept_whatever_its_case_spacing_and_accents(demo_index, cli, tmp_path):
+    (tmp_path / "labels.csv").write_text("shot_id,concept\nshot1_1,Café door\n", encoding="utf-8")
+    typed = "CAFE\u0301  door"
+    cli("label", "labels.csv")
+    cli("train", typed)
+    cli("search", typed)
+    cli("export", typed, "--as", "labels", "--to", "out.csv")
+    cli("export", typed, "--as", "run", "--to", "run.txt")
+    assert "Café door" in cli("forget", "--concept", typed, "--yes").stdout

@@ -140,3 +140,15 @@ def test_training_works_before_a_first_ingest_has_built_the_channels(tmp_path, w
     label(index, "shot1_1,boat,1")
     index.train(jobs=1)
     assert one(index, "SELECT shot_id FROM top_shots('boat', 1)") == "shot1_1"
+
+
+def test_shots_that_come_during_training_are_scored_before_its_commit_or_in_it(trained, monkeypatch):
+    index = trained.index
+    once_before(monkeypatch, Training, "fit", lambda: index.ingest(put(trained.footage / "c.mp4", 3)))
+    catch_up = Training.catch_up
+    monkeypatch.setattr(
+        Training, "catch_up", lambda self: (catch_up(self), index.ingest(put(trained.footage / "d.mp4", 4)))
+    )
+    index.train(jobs=1)
+    assert one(index, "SELECT count(DISTINCT video_id) FROM stored.fused_scores") == 4
+    assert_whole(index)

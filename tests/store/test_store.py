@@ -57,7 +57,7 @@ def data_files(index):
 
 
 def test_an_empty_index_answers_with_empty_tables(index):
-    for source in [*TABLES, "fusion_weights", "top_shots('boat', 5)", "fuse('boat', NULL)"]:
+    for source in [*TABLES, "fusion_weights", "top_shots('boat', 5)", "fuse('boat', NULL)", "likeness('shot1_1')"]:
         assert rows(index, f"FROM {source}") == []
 
 

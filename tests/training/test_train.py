@@ -108,7 +108,7 @@ def test_presumed_negatives_never_come_from_a_positives_take(tmp_path):
     profile = write_profile(tmp_path, "max_shot_s = 1\n[channels.colour]")
     index.ingest(write_video(tmp_path / "a.mp4", pan(1, 100) + pan(2, 20)), profile=profile, jobs=1)
     index.label(write_labels(tmp_path / "labels.csv", [("shot1_2", "boat")], ("shot_id", "concept")))
-    selection = Selection(index.connect(), load_profile(profile), None)
+    selection = Selection(index.connect(), load_profile(profile), ["boat"], None)
     [group] = selection.groups([selection.choose("boat")])
     assert sorted(group.shot_ids.take(group.lessons[0].examples.rows).to_pylist()) == ["shot1_2", "shot1_5"]
     index.train()

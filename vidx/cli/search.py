@@ -8,7 +8,7 @@ import click
 
 import vidx
 from vidx.cli.options import PATH, collection_option, format_option, index_option
-from vidx.cli.output import print_result
+from vidx.cli.output import print_result, print_rows
 from vidx.errors import FileError, suggest
 from vidx.text import read_text
 
@@ -67,7 +67,9 @@ def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder:
     variables = dict(setting.split("=", 1) for setting in settings)
     with sql_errors():
         result = vidx.open(folder).sql(_read_query(file) if file else query or "", variables)
-        if result is not None:
+        if result is not None and style == "table" and result.columns == ["explain_key", "explain_value"]:
+            print_rows(["plan"], ([line] for _, plan in result.fetchall() for line in plan.splitlines()), style)
+        elif result is not None:
             print_result(result, style)
 
 

@@ -77,5 +77,7 @@ def estimate_prior(log_odds: np.ndarray, label_prior: float) -> float:
     prior = label_prior
     for _ in range(200):
         expected = expit(log_odds + logit(prior) - logit(label_prior)).sum()
-        prior = (expected + _PRIOR_SHOTS * label_prior) / (len(log_odds) + _PRIOR_SHOTS)
+        before, prior = prior, (expected + _PRIOR_SHOTS * label_prior) / (len(log_odds) + _PRIOR_SHOTS)
+        if abs(prior - before) < 1e-7 * prior:
+            break
     return float(prior)

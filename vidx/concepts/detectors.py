@@ -1,5 +1,6 @@
 """Trained detectors as they are stored and applied."""
 
+import functools
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Self
@@ -67,6 +68,15 @@ class Detectors:
             words, starts = arrays.pop("words"), arrays.pop("starts")
             arrays["support"] = csr_array((arrays["support"], words, starts), (len(starts) - 1, metric.blocks.sum()))
         return cls(metric=metric, **arrays)
+
+
+_read_detectors = functools.lru_cache(maxsize=8)(Detectors.read)  # a stored file never changes
+
+
+def apply_detectors(path: Path, vectors: Vectors, blank: np.ndarray) -> dict[str, np.ndarray]:
+    """Each concept's probabilities, from a file of detectors."""
+    detectors = _read_detectors(path)
+    return dict(zip(detectors.concepts, detectors.probabilities(vectors, blank).T, strict=True))
 
 
 def to_probabilities(log_odds: np.ndarray, blank: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
 """An index's rankings as a run file."""
 
 import gzip
-import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from vidx.database import Connection
-from vidx.errors import FileError, UsageError, VidxError, suggest
+from vidx.errors import FileError, UsageError
 from vidx.evaluation import log
 from vidx.evaluation.indexed import IndexedShots, collections, master_shots, trained_concepts
 from vidx.evaluation.matching import some
@@ -15,6 +14,9 @@ from vidx.evaluation.measures import check_depth
 from vidx.formats.run_writing import text_run, xml_run
 from vidx.formats.runs import FEATURE_DEPTH, SEARCH_DEPTH
 from vidx.formats.topics import Topic, read_topics, topic_key
+from vidx.paths import PathLike, user_path
+from vidx.rows import rows_of
+from vidx.text import spellings
 
 _FIELD = re.compile(r'[^\s#"<][^\s"]*')
 
@@ -26,7 +28,7 @@ def write_run(
     concepts: Sequence[str] = (),
     collection: str | None = None,
     depth: int | None = None,
-    topics: str | os.PathLike[str] | None = None,
+    topics: PathLike | None = None,
     name: str = "vidx",
     xml: bool = False,
 ) -> None:
@@ -35,13 +37,13 @@ def write_run(
     depth = depth or FEATURE_DEPTH
     if not (_FIELD.fullmatch(name) and name.isprintable()):
         raise UsageError(f"A run cannot be named {name!r}. Use one word, such as my_run.")
-    chosen = _choose(trained_concepts(connection), concepts)
-    spelt = _spell(chosen, xml) if topics is None else _number(chosen, Path(topics), xml, every=bool(concepts))
+    trained = trained_concepts(connection)
+    chosen = spellings(concepts, trained, "No concept {} is trained.") or trained
+    spelt = _spell(chosen, xml) if topics is None else _number(chosen, user_path(topics), xml, every=bool(concepts))
     shots = _shots(connection, collection)
-    rankings = {}
-    for concept, topic in spelt.items():
-        ranking = shots.rankings([concept], depth).to_pydict()
-        rankings[topic] = list(zip(ranking["shot_id"], ranking["score"], strict=True))
+    rankings: dict[str, list[tuple[str, float]]] = {topic: [] for topic in spelt.values()}
+    for concept, shot_id, score in rows_of(shots.rankings(list(spelt), depth))[1]:
+        rankings[spelt[concept]].append((shot_id, score))
     if not shots.master:
         log.info("These are detected shots: score the run against a labels file, not against NIST's judgments.")
     if xml and depth not in (SEARCH_DEPTH, FEATURE_DEPTH):
@@ -49,13 +51,6 @@ def write_run(
     detected = not shots.master
     text = xml_run(rankings, name, depth, detected=detected) if xml else text_run(rankings, name, detected=detected)
     out.write_bytes(gzip.compress(text.encode(), mtime=0) if out.suffix.lower() == ".gz" else text.encode())
-
-
-def _choose(trained: list[str], named: Sequence[str]) -> list[str]:
-    by_name = {concept.lower(): concept for concept in trained}
-    if unknown := [concept for concept in named if concept.lower() not in by_name]:
-        raise VidxError(f"No concept {unknown[0]!r} is trained. {suggest(unknown[0], trained)}")
-    return list(dict.fromkeys(by_name[concept.lower()] for concept in named)) or trained
 
 
 def _spell(concepts: list[str], xml: bool) -> dict[str, str]:

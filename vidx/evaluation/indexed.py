@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from vidx.database import Connection
+from vidx.database import Connection, batches, literal
 from vidx.errors import UsageError, VidxError, suggest
 from vidx.evaluation import log
 from vidx.evaluation.matching import some
@@ -34,12 +34,14 @@ class IndexedShots:
 
     def rankings(self, concepts: Sequence[str], depth: int) -> pa.Table:
         """topic (a concept), shot_id, score: best first. Ties break by the id that a scorer will see."""
-        # A query for each concept keeps only its best rows in memory, however large the index.
+        [(shots,)] = self.connection.execute("SELECT count(*) FROM named").fetchall()
         query = """
             SELECT concept AS topic, id AS shot_id, score::DOUBLE AS score FROM fused_scores JOIN named USING (shot_id)
-            WHERE concept = $1 ORDER BY score DESC, id DESC LIMIT $2
+            WHERE concept IN ({}) QUALIFY row_number() OVER (PARTITION BY concept ORDER BY score DESC, id DESC) <= {:d}
+            ORDER BY concept, score DESC, id DESC
         """
-        return pa.concat_tables(self.connection.sql(query, params=[name, depth]).to_arrow_table() for name in concepts)
+        listed = (", ".join(map(literal, batch)) for batch in batches(concepts, shots))
+        return pa.concat_tables(self.connection.sql(query.format(names, depth)).to_arrow_table() for names in listed)
 
     def as_run(self, rankings: pa.Table) -> Run:
         return Run("vidx", rankings.combine_chunks().cast(SCHEMA), detected=not self.master)

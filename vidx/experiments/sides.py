@@ -68,7 +68,7 @@ class Sides:
     def groups(self, profile: Profile) -> list[Group]:
         limits = profile.max_positives, profile.max_negatives
         if limits not in self._groups:
-            selection = Selection(self._connection, profile, None, "train_labels", "train_shots")
+            selection = Selection(self._connection, profile, self.concepts, None, "train_labels", "train_shots")
             self._groups[limits] = list(selection.groups([selection.choose(concept) for concept in self.concepts]))
         return self._groups[limits]
 

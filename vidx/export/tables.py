@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from duckdb import DuckDBPyRelation
 
-from vidx.errors import VidxError, suggest
+from vidx.errors import VidxError
 from vidx.export.sources import Result
 from vidx.rows import batches_of, distinct_names, rows_of, write_csv, write_json
 from vidx.search.query import sql_errors
 from vidx.store.snapshot import Snapshot
-from vidx.text import spelling
+from vidx.text import spellings
 
 # By path and time, without shot ids: those mean other shots in another index.
 _LABELS = """
@@ -45,8 +45,5 @@ def labels_table(snapshot: Snapshot, concepts: Sequence[str], collection: str | 
     known = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
     if not known:
         raise VidxError("The index has no labels. Add some with `vidx label` or `vidx serve`.")
-    names = {concept: spelling(concept, known) for concept in concepts}
-    for concept, name in names.items():
-        if name is None:
-            raise VidxError(f"No shot is labelled {concept!r}. {suggest(concept, known)}")
-    return snapshot.connect().sql(_LABELS, params=[list(names.values()) or known, collection])
+    names = spellings(concepts, known, "No shot is labelled {}.") or known
+    return snapshot.connection_with("labels").sql(_LABELS, params=[names, collection])

@@ -17,7 +17,7 @@ def store_labels(writer: Writer, labels: pa.Table) -> pa.Table:
     """For each concept: how many of the shots reached are now positive and negative, and how many were disputed."""
     with writer.commit() as commit:
         labels = append_labels(commit, labels)
-    return _report(writer.read().connect(), labels)
+    return _report(writer.read().connection_with("labels"), labels)
 
 
 def append_labels(commit: Commit, labels: pa.Table) -> pa.Table:

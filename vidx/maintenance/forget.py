@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from vidx.errors import FileError, UsageError, VidxError, suggest
+from vidx.errors import FileError, UsageError, VidxError
 from vidx.ingest.register import Register
 from vidx.paths import canonical
 from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Commit, clear_leftovers, open_writer
-from vidx.text import path_text
+from vidx.text import path_text, spellings
 
 REPORT = pa.schema(
     {"kind": pa.string(), "name": pa.string(), "video_id": pa.int32(), "shots": pa.int64(), "labels": pa.int64()}
@@ -138,8 +138,4 @@ def _concepts(snapshot: Snapshot, names: Sequence[str]) -> dict[str, int]:
     """These concepts as the index spells them, with their numbers of labels."""
     known = dict.fromkeys(snapshot.catalog["detectors"], 0)
     known |= dict(snapshot.rows("SELECT concept, count(*) FROM stored.labels GROUP BY 1"))
-    spelling = {concept.lower(): concept for concept in known}
-    for name in names:
-        if name.lower() not in spelling:
-            raise VidxError(f"The index has no concept {name!r}. {suggest(name, known) if known else ''}".strip())
-    return {spelling[name.lower()]: known[spelling[name.lower()]] for name in names}
+    return {name: known[name] for name in spellings(names, known, "The index has no concept {}.")}

@@ -29,6 +29,7 @@ class Snapshot:
         self.folder = folder
         self.catalog, self._hold = (catalog, None) if catalog else _hold_latest(folder)
         self._connection: Connection | None = None
+        self._loaded: set[str] = set()  # the scripts that the connection has
         self._outdated: set[str] = set()  # tables whose files have changed since the connection's views were made
 
     def path(self, file: StoredFile) -> Path:
@@ -47,7 +48,7 @@ class Snapshot:
         """A new connection with every table and macro that users have."""
         connection = self._connect_stored()
         measures = sorted(script.stem for script in (bundled.ROOT / "sql").glob("measures*.sql"))
-        database.load(connection, "labels", "fusion", "ranking", "similarity", *measures)
+        database.load(connection, "labels", "fusion", "concepts", "ranking", "similarity", *measures)
         return connection
 
     @property
@@ -60,6 +61,12 @@ class Snapshot:
                 self._define(self._connection, table)
         self._outdated.clear()
         return self._connection
+
+    def connection_with(self, *scripts: str) -> Connection:
+        """vidx's own connection, with the macros of these scripts of `sql/`."""
+        database.load(self.connection, *(script for script in scripts if script not in self._loaded))
+        self._loaded.update(scripts)
+        return self.connection
 
     def rows(self, query: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self.connection.execute(query, parameters).fetchall()
@@ -88,7 +95,11 @@ class Snapshot:
         versions = _list_literal(state["version"] for state in self.catalog["channels"].values())
         connection.execute(f"CREATE MACRO is_live(id) AS {f'id NOT IN ({replaced})' if replaced else 'true'}")
         connection.execute(f"CREATE MACRO is_current(version) AS list_contains({versions}, version)")
-        define_concepts(connection, self.catalog["detectors"])
+        kinds = [state["settings"]["kind"] for state in self.catalog["channels"].values()]
+        by_name = f"({_list_literal(kinds)})[list_position({_list_literal(self.catalog['channels'])}, channel)]"
+        connection.execute(f"CREATE MACRO kind_of(channel) AS {by_name}")
+        connection.execute(f"CREATE MACRO trained_concepts() AS {_list_literal(self.catalog['detectors'])}")
+        connection.execute(f"CREATE MACRO is_empty() AS {not self.count('shots')}")
         database.load(connection, "views")
         return connection
 
@@ -118,11 +129,6 @@ def _hold_latest(folder: Path) -> tuple[Catalog, Hold | None]:
         if latest["generation"] == catalog["generation"]:
             return catalog, hold
         catalog = latest
-
-
-def define_concepts(connection: Connection, concepts: Iterable[str]) -> None:
-    connection.execute(f"CREATE MACRO trained_concepts() AS {_list_literal(concepts)}")
-    database.load(connection, "concepts")
 
 
 def _list_literal(texts: Iterable[str]) -> str:

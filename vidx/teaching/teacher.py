@@ -13,11 +13,10 @@ import pyarrow.compute as pc
 from duckdb import DuckDBPyRelation
 from threadpoolctl import ThreadpoolController
 
-from vidx import database
 from vidx.errors import UsageError, VidxError
 from vidx.labels.reading import known_concepts
 from vidx.labels.table import concept_name
-from vidx.search.ranking import rank
+from vidx.search.ranking import RANKING, rank
 from vidx.search.words import text_scores
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
@@ -143,7 +142,7 @@ class Teacher:
             found = self._grouped(space)
         if not (members := found.group == number).any():
             raise VidxError(f"There is no cluster {number}. They are numbered from 0 to {found.group.max()}.")
-        connection = snapshot.connect()
+        connection = snapshot.connection_with(*RANKING)
         connection.register("members", pa.table({"shot_id": space.shot_ids, "score": found.typical}).filter(members))
         return rank(connection, "FROM members", top=top, collection=collection, all_shots=all_shots)
 
@@ -192,15 +191,14 @@ class Teacher:
         saved = snapshot.rows("SELECT text FROM concepts WHERE lower(concept) = lower(?) AND text != ''", concept)
         text = saved[0][0] if saved else name_as_text(concept)
         if text not in self._priors:
-            scores = snapshot.connect().sql(text_scores(snapshot, text)).to_arrow_table()
+            scores = snapshot.connection_with("fusion").sql(text_scores(snapshot, text)).to_arrow_table()
             found = scores["score"].take(pc.index_in(space.shot_ids, scores["shot_id"].combine_chunks()))
             self._priors = {text: found.fill_null(0).to_numpy().astype(np.float32)}
         return self._priors[text]
 
 
 def _labels(snapshot: Snapshot, concept: str) -> dict[str, int]:
-    database.load(snapshot.connection, "labels")  # a second connection would take longer than the query
-    return dict(snapshot.rows(_LABELS, concept))
+    return dict(snapshot.connection_with("labels").execute(_LABELS, [concept]).fetchall())
 
 
 def _scored(space: Space, rows: np.ndarray, values: np.ndarray | None = None) -> dict[str, float | None]:

@@ -193,6 +193,7 @@ def retrain(writer: Writer, states: dict[str, ChannelState], jobs: int, concepts
     training = Training(writer, states, jobs)
     for collection, group in trained:
         training.fit(*training.choose(group, collection), collection)
+    training.catch_up()
     with writer.commit() as commit:
         _set_channels(commit, states, {})
         training.commit(commit, dropped=list(training.failures))

@@ -1,6 +1,5 @@
 """Applying detectors to shots, and turning their probabilities into rows of `scores` and `fused_scores`."""
 
-import functools
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -10,10 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from vidx import database
-from vidx.concepts.detectors import Detectors
+from vidx.concepts.detectors import apply_detectors
 from vidx.features.channel import Vectors
 from vidx.store.catalog import ChannelState, Part
-from vidx.store.snapshot import Snapshot, define_concepts
+from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Commit, Writer
 from vidx.training.vectors import channel_of, stream_features, to_vectors
 from vidx.workers import cores, in_order
@@ -21,12 +20,6 @@ from vidx.workers import cores, in_order
 Probabilities = dict[str, dict[str, np.ndarray]]  # by concept, then channel: one for each shot
 
 _SHOTS_A_JOB = 256
-_read_detectors = functools.lru_cache(maxsize=8)(Detectors.read)  # a stored file never changes
-
-
-def apply_detectors(path: Path, vectors: Vectors, blank: np.ndarray) -> dict[str, np.ndarray]:
-    detectors = _read_detectors(path)
-    return dict(zip(detectors.concepts, detectors.probabilities(vectors, blank).T, strict=True))
 
 
 def score_new(
@@ -72,12 +65,12 @@ def stage_scores(writer: Writer, shots: pa.Table, probabilities: Probabilities, 
     """`shots` has a shot_id and a video_id for each probability; `weights` is rows of `fusion_weights`."""
     shots = shots.select(["shot_id", "video_id"])
     scores = (
-        _with(shots, score=values, concept=pa.repeat(concept, len(shots)), channel=pa.repeat(channel, len(shots)))
+        _with(shots, values, concept=concept, channel=channel)
         for concept, by_channel in probabilities.items()
         for channel, values in by_channel.items()
     )
     fused = (
-        _with(shots, score=values, concept=pa.repeat(concept, len(shots))).take(np.argsort(-values))
+        _with(shots, values, concept=concept).take(np.argsort(-values))
         for concept, values in fuse(probabilities, weights)
     )
     return writer.stage_rows("scores", scores) + writer.stage_rows("fused_scores", fused)
@@ -93,20 +86,26 @@ def drop_concepts(commit: Commit, concepts: Sequence[str]) -> None:
 
 
 def fuse(probabilities: Probabilities, weights: pa.Table) -> Iterator[tuple[str, np.ndarray]]:
-    """Each concept's fused scores, from the `fuse` macro that users call."""
-    with database.connect("schema") as connection:
-        define_concepts(connection, probabilities)
-        connection.register("fusion_weights", weights)
-        connection.register("scores", connection.sql("FROM layout.scores").to_arrow_table())
-        database.load(connection, "fusion")
-        for concept, by_channel in probabilities.items():
-            count = len(next(iter(by_channel.values())))
-            rows = pa.table({"concept": pa.repeat(concept, count), "shot_id": np.arange(count)})
-            scores = [_with(rows, channel=pa.repeat(name, count), score=values) for name, values in by_channel.items()]
-            connection.register("scores", pa.concat_tables(scores))
-            fused = connection.sql("SELECT score FROM fuse(?, NULL) ORDER BY shot_id", params=[concept])
-            yield concept, fused.to_arrow_table()["score"].to_numpy()
+    """Each concept's fused scores, from the macro behind the `fuse` that users call."""
+    counts = {concept: len(next(iter(by_channel.values()))) for concept, by_channel in probabilities.items()}
+    with database.connect("fusion") as connection:
+        connection.register("weights", weights)
+        for concepts in database.batches(list(counts), max(counts.values(), default=0)):
+            scores = [
+                _with(pa.table({"shot_id": np.arange(len(values))}), values, concept=concept, channel=name)
+                for concept in concepts
+                for name, values in probabilities[concept].items()
+            ]
+            connection.register("scores", pa.concat_tables(scores).combine_chunks())
+            query = "SELECT score FROM fuse_scores('scores', 'weights') ORDER BY list_position(?, concept), shot_id"
+            fused = connection.sql(query, params=[concepts]).to_arrow_table()["score"].to_numpy()
+            yield from zip(
+                concepts, np.split(fused, np.cumsum([counts[each] for each in concepts[:-1]], dtype=int)), strict=True
+            )
 
 
-def _with(table: pa.Table, **columns: "pa.Array | np.ndarray") -> pa.Table:
-    return pa.table({**dict(zip(table.column_names, table.columns, strict=True)), **columns})
+def _with(table: pa.Table, score: np.ndarray, **constants: str) -> pa.Table:
+    """The table with a score for each row, and some columns of one value."""
+    for name, value in constants.items():
+        table = table.append_column(name, pa.repeat(value, len(table)))
+    return table.append_column("score", [score])

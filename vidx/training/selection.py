@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from vidx.concepts.examples import Examples
 from vidx.concepts.fitting import Lesson
-from vidx.database import Connection
+from vidx.database import Connection, literal
 from vidx.errors import VidxError
 from vidx.profiles import Profile
 
@@ -54,19 +54,30 @@ class Selection:
         self,
         connection: Connection,
         profile: Profile,
+        concepts: Sequence[str],
         collection: str | None,
         labels: str = "labels",
         shots: str = "shots",
     ) -> None:
         self._connection, self._profile, self._collection = connection, profile, collection
         inside = "JOIN (FROM videos WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
-        self._labelled = f"FROM {labels} JOIN stored.shots USING (shot_id) {inside} WHERE concept = $2"
+        # Resolving labels takes about as long for one concept as for hundreds.
+        connection.execute(
+            f"""
+            CREATE OR REPLACE TABLE labelled AS SELECT concept, collection, {_COLUMNS}, label
+            FROM {labels} JOIN stored.shots USING (shot_id) {inside}
+            WHERE concept IN ({", ".join(map(literal, concepts)) or "NULL"}) ORDER BY concept
+            """,
+            [collection],
+        )
         self._candidates = f"SELECT {_COLUMNS}, {_PRESUMED} AS label FROM {shots} {inside}"
-        self._sample = self._shots(f"{self._candidates} ORDER BY key LIMIT {_SAMPLE_SHOTS}")
+        self._sample = self._shots(f"{self._candidates} ORDER BY key LIMIT {_SAMPLE_SHOTS}", collection)
         self._samples: dict[tuple[str, ...], np.ndarray] = {}  # by the collections that they come from
 
     def choose(self, concept: str) -> Choice:
-        labelled = self._shots(f"SELECT {_COLUMNS}, label {self._labelled} ORDER BY key", concept)
+        labelled = self._shots(
+            "SELECT * EXCLUDE (concept, collection) FROM labelled WHERE concept = ? ORDER BY key", concept
+        )
         positives, negatives = labelled[labelled["label"] == 1], labelled[labelled["label"] == 0]
         where = "" if self._collection is None else f" in collection {self._collection!r}"
         if not len(positives):
@@ -104,11 +115,11 @@ class Selection:
 
     def _home_sample(self, concept: str) -> np.ndarray:
         """A sample of the collections in which the concept has labels."""
-        found = self._connection.execute(f"SELECT DISTINCT collection {self._labelled}", [self._collection, concept])
+        found = self._connection.execute("SELECT DISTINCT collection FROM labelled WHERE concept = ?", [concept])
         homes = tuple(sorted(name for (name,) in found.fetchall()))
         if homes not in self._samples:
             query = f"{self._candidates} WHERE list_contains($2, collection) ORDER BY key LIMIT {_SAMPLE_SHOTS}"
-            self._samples[homes] = self._shots(query, list(homes))
+            self._samples[homes] = self._shots(query, self._collection, list(homes))
         return self._samples[homes]
 
     def _keys(self, choices: Sequence[Choice]) -> np.ndarray:
@@ -128,5 +139,5 @@ class Selection:
         return Group(lessons, found.to_arrow_table()["shot_id"].combine_chunks(), reference)
 
     def _shots(self, query: str, *parameters: object) -> np.ndarray:
-        columns = self._connection.sql(query, params=[self._collection, *parameters]).to_arrow_table()
+        columns = self._connection.sql(query, params=parameters).to_arrow_table()
         return np.asarray(np.rec.fromarrays([column.to_numpy() for column in columns.columns], dtype=_SHOT))

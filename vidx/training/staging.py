@@ -54,6 +54,7 @@ class Training:
         """`texts` describes concepts in words, beside those that the index has. An empty one asks for no words."""
         self._writer, self._states, self._jobs = writer, states, cores(jobs)
         self._snapshot = writer.read()
+        self._next_video = self._snapshot.catalog["next_video_id"]  # the first that has no scores staged
         self._profile = parse_profile(self._snapshot.catalog["profile"] or {})
         self._texts = dict(self._snapshot.rows("SELECT concept, text FROM concepts WHERE text NOT NULL")) | dict(
             texts or {}
@@ -66,7 +67,8 @@ class Training:
 
     def choose(self, concepts: Sequence[str], collection: str | None) -> tuple[Selection, list[Choice | str]]:
         """Each concept's examples, or only its name if it rests on its text. The rest go to `failures`."""
-        selection, choices = Selection(self._snapshot.connect(), self._profile, collection), list[Choice | str]()
+        selection = Selection(self._snapshot.connection_with("labels"), self._profile, concepts, collection)
+        choices: list[Choice | str] = []
         for concept in concepts:
             try:
                 choices.append(selection.choose(concept))
@@ -86,6 +88,10 @@ class Training:
             for start in range(0, len(described), _TEXTS_AT_ONCE):
                 self._fit_texts(described[start : start + _TEXTS_AT_ONCE], collection, bar)
 
+    def catch_up(self) -> None:
+        """Score the shots that were ingested meanwhile. Call it last before `commit`, which holds others up."""
+        self._parts += self._score_late(self._writer.read())
+
     def commit(self, commit: Commit, dropped: Sequence[str] = ()) -> None:
         concepts = [concept for trained in self._trained for concept in trained.concepts]
         drop_concepts(commit, [*concepts, *dropped])
@@ -93,8 +99,12 @@ class Training:
         commit.catalog["trained_to"] |= dict.fromkeys(concepts, self._snapshot.catalog["next_label"])
         for trained in self._trained:
             commit.catalog["detectors"] |= dict.fromkeys(trained.concepts, trained.files)
-            # Shots that were ingested meanwhile have only the old detectors' scores.
-            commit.add(self._score(commit, trained, self._snapshot.catalog["next_video_id"]))
+        commit.add(self._score_late(commit))
+
+    def _score_late(self, snapshot: Snapshot) -> list[Part]:
+        first, self._next_video = self._next_video, snapshot.catalog["next_video_id"]
+        late = self._trained if first < self._next_video else []
+        return [part for trained in late for part in self._score(snapshot, trained, first)]
 
     def _fit_group(self, group: Group, collection: str | None, bar: Bar) -> None:
         with fitting_threads(self._jobs, group.lessons) as threads:

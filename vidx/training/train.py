@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
 
-from vidx.errors import UsageError, VidxError, suggest
+from vidx.errors import UsageError
 from vidx.labels.table import concept_name
-from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Writer
+from vidx.text import spelling, spellings
 from vidx.training.selection import TooFewLabels
 from vidx.training.staging import Training
 from vidx.training.texts import clean_text, require_text_channel
@@ -24,6 +24,7 @@ REPORT = pa.schema(
         "cv_ap": pa.float64(),
     }
 )
+_TRAINABLE = "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts WHERE text != '' ORDER BY 1"
 
 
 def train(
@@ -36,37 +37,29 @@ def train(
     """Train these concepts and those given texts, or else all. A named one with too few labels stops the whole call."""
     with writer.changing_models():
         snapshot = writer.read()
-        known = known_concepts(snapshot)
-        texts = {
-            known.setdefault(_name(name).lower(), _name(name)): text and clean_text(text)
-            for name, text in (texts or {}).items()
-        }
-        if any(texts.values()):
+        known, described = [name for (name,) in snapshot.rows(_TRAINABLE)], {}
+        for given, text in (texts or {}).items():
+            if (name := spelling(given, known)) is None:
+                known.append(name := _name(given))
+            described[name] = text and clean_text(text)
+        if any(described.values()):
             require_text_channel(snapshot.catalog["channels"])
         if not known:
             raise TooFewLabels(
                 f"Too few labels to train: {snapshot.folder} has none. Import some with `vidx label FILE`."
             )
-        for name in concepts:
-            if _name(name).lower() not in known:
-                raise VidxError(f"No shot is labelled {name!r}. {suggest(name, known.values())}")
-        named = list(dict.fromkeys([*(known[_name(name).lower()] for name in concepts), *texts]))
-        training = Training(writer, snapshot.catalog["channels"], jobs, texts)
-        selection, choices = training.choose(named or list(known.values()), collection)
+        named = spellings([*map(_name, concepts), *described], known, "No shot is labelled {}.")
+        training = Training(writer, snapshot.catalog["channels"], jobs, described)
+        selection, choices = training.choose(named or known, collection)
         if training.failures and (named or not choices):
             raise next(iter(training.failures.values()))
         training.fit(selection, choices, collection)
+        training.catch_up()
         with writer.commit() as commit:
             training.commit(commit)
     for error in training.failures.values():
         log.warning("%s", error)
     return pa.Table.from_pylist([*training.report, *({"concept": name} for name in training.failures)], REPORT)
-
-
-def known_concepts(snapshot: Snapshot) -> dict[str, str]:
-    """The concepts that have labels or a text, by their names in lower case."""
-    query = "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts WHERE text != '' ORDER BY 1"
-    return {name.lower(): name for (name,) in snapshot.rows(query)}
 
 
 def _name(text: str) -> str:
