@@ -7,9 +7,7 @@ CREATE MACRO folded(name) AS replace(lower(name), 'ς', 'σ');
 -- trained_concepts() as a constant list, so that this folds into the filter of a Parquet scan.
 CREATE MACRO trained_concept(name) AS
 CASE
-    WHEN is_empty() THEN name
-    WHEN len(trained_concepts()) = 0
-        THEN error(format('No concept ''{}'' is trained. Run `vidx label`, then `vidx train`.', name))
+    WHEN len(trained_concepts()) = 0 THEN name
     WHEN folded(name) IN [folded(known) FOR known IN trained_concepts()]
         THEN [known FOR known IN trained_concepts() IF folded(known) = folded(name)][1]
     ELSE error(format(
@@ -19,9 +17,12 @@ CASE
     ))
 END;
 
--- No rows, or that error. A filter on the scores would never raise it while there are none.
+-- No rows, or an error if there are shots and nothing is trained. A filter on the scores would never run then.
 CREATE MACRO require_trained(name) AS TABLE
-SELECT NULL::VARCHAR AS shot_id, NULL::DOUBLE AS score WHERE trained_concept(name) IS NULL;
+SELECT NULL::VARCHAR AS shot_id, NULL::DOUBLE AS score
+WHERE CASE WHEN len(trained_concepts()) = 0 AND NOT is_empty()
+    THEN error(format('No concept ''{}'' is trained. Run `vidx label`, then `vidx train`.', name))
+END;
 
 CREATE MACRO concept_scores(concept_name) AS TABLE
 SELECT f.shot_id, f.score FROM fused_scores AS f WHERE f.concept = trained_concept(concept_name)
