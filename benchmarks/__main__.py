@@ -8,36 +8,62 @@ import argparse
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import get_args
+
+from benchmarks.keypoints.methods import OPENCV
+from vidx.features.keypoints import Detector
 
 
 def benchmarks(shared, work, scenedetect):
-    """The arguments to `python -m` for each, in an order in which later ones reuse earlier ones' indexes."""
-    voc, scenes, footage, shots = (shared / "data" / name for name in ("voc", "scenes", "footage", "shots"))
+    """For each, the arguments of its `python -m` commands. Later ones reuse earlier ones' indexes."""
+    data = shared / "data"
+    voc, scenes, footage, shots = (data / name for name in ("voc", "scenes", "footage", "shots"))
     papers = {
         f"papers-{each.name}": [
-            *("vidx", "experiment", "civr07", "lip06", "--train", each / "train.csv", "--test", each / "test.csv"),
-            *("--index", work / f"{each.name}-civr07-unlabelled"),
+            [
+                *("vidx", "experiment", "civr07", "lip06", "--train", each / "train.csv", "--test", each / "test.csv"),
+                *("--index", work / f"{each.name}-civr07-unlabelled"),
+            ]
         ]
         for each in (voc, scenes)
     }
+    splice, accuracy = ["benchmarks.shots.splice", data, "--part", "test"], "benchmarks.shots.accuracy"
+    small, large = work / "spliced", work / "spliced-720"
+    keypoints = "benchmarks.keypoints.accuracy"
     return {
-        "job": ["benchmarks.concepts.job", shared, work],
-        "kernels": ["benchmarks.concepts.kernels", voc, work],
-        "video": ["benchmarks.concepts.video", scenes, work],
-        "few-labels": ["benchmarks.concepts.few_labels", scenes, work],
-        "calibration": ["benchmarks.concepts.calibration", scenes, work],
-        "by-example": ["benchmarks.concepts.by_example", voc, work],
-        "neural": ["benchmarks.concepts.neural", voc, work],
-        "paper-size": ["benchmarks.concepts.paper_size", voc, work],
-        "teaching": ["benchmarks.teaching", shared, "--index", work / "voc-default-unlabelled"],
-        "shots": ["benchmarks.shots.accuracy", shots],
-        "shots-speed": ["benchmarks.shots.speed", work / "videos", footage, "--scenedetect", scenedetect],
-        "keypoints": ["benchmarks.keypoints.speed", voc / "images"],
-        "evaluation": ["benchmarks.evaluation", shared],
-        "scale": ["benchmarks.service.scale"],
-        "faults": ["benchmarks.service.faults"],
-        "growth": ["benchmarks.service.growth", scenes],
+        "job": [["benchmarks.concepts.job", shared, work]],
+        "kernels": [["benchmarks.concepts.kernels", voc, work]],
+        "video": [["benchmarks.concepts.video", scenes, work]],
+        "few-labels": [["benchmarks.concepts.few_labels", scenes, work]],
+        "calibration": [["benchmarks.concepts.calibration", scenes, work]],
+        "by-example": [["benchmarks.concepts.by_example", voc, work]],
+        "neural": [["benchmarks.concepts.neural", voc, work]],
+        "paper-size": [["benchmarks.concepts.paper_size", voc, work]],
+        "teaching": [["benchmarks.teaching", shared, "--index", work / "voc-default-unlabelled"]],
+        "shots": [
+            [accuracy, shots],
+            [*splice, small, "--videos", "150"],
+            [accuracy, small],
+            [*splice, large, "--videos", "16", "--size", "1280x720"],
+            *([accuracy, large, *options] for options in ([], ["--every-frame"], ["--scenedetect", scenedetect])),
+        ],
+        "shots-speed": [["benchmarks.shots.speed", work / "videos", footage, "--scenedetect", scenedetect]],
+        "interfaces": [["benchmarks.interfaces", shared, work / "videos", work]],
+        "keypoints": [["benchmarks.keypoints.speed", voc / "images"]],
+        "keypoints-quality": [
+            [keypoints, scenes / "train.csv", OPENCV, *(f"{each}+sift" for each in get_args(Detector))],
+            [keypoints, scenes / "train.csv", "dog+rootsift", "dog+pca-sift"],
+            [keypoints, voc / "train.csv", OPENCV],
+            *([keypoints, voc / "train.csv", "dog+sift", "--budget", budget] for budget in ("500", "800", "1200")),
+            ["benchmarks.keypoints.repeatability", voc / "images", "--pictures", "20"],
+            ["benchmarks.keypoints.eigenspace", "check", voc / "images"],
+        ],
+        "evaluation": [["benchmarks.evaluation", shared]],
+        "scale": [["benchmarks.service.scale"]],
+        "faults": [["benchmarks.service.faults"]],
+        "growth": [["benchmarks.service.growth", scenes]],
         **papers,
     }
 
@@ -58,10 +84,10 @@ def main():
     work.mkdir(parents=True, exist_ok=True)
     failed = []
     for name in arguments.names or known:
-        print(f"\n## {name}", flush=True)
-        if name == "shots-speed" and not (work / "videos").exists():
+        print(f"\n## {name} ({time.strftime('%H:%M')})", flush=True)
+        if name in ("shots-speed", "interfaces") and not (work / "videos").exists():
             subprocess.run(["bash", shared / "make_benchmark_videos.sh", work / "videos"], check=True)
-        if subprocess.run([sys.executable, "-m", *known[name]]).returncode:
+        if any(subprocess.run([sys.executable, "-m", *command]).returncode for command in known[name]):
             failed.append(name)
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
 

@@ -15,14 +15,15 @@ import shutil
 import statistics
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 import vidx
-from vidx.store.parts import schemas
+from benchmarks.service.generate import add_videos, batches, with_noise
+from tests.stills import write_labels
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
 from vidx.training.vectors import feature_rows, read_vectors
@@ -30,7 +31,6 @@ from vidx.training.vectors import feature_rows, read_vectors
 Truth = dict[str, dict[str, int]]  # by concept, then shot
 
 SUGGESTED, RANDOM, BATCH = 60, 180, 12
-SHOTS_A_VIDEO = 100
 
 
 def read_truth(index: vidx.Index, file: Path) -> Truth:
@@ -71,51 +71,25 @@ def compare_labels(index: vidx.Index, known: Truth, judged: Truth, seeds: int) -
 
 
 def mean_ap(index: vidx.Index, judged: Truth) -> float:
-    path = index.folder.with_name("judgments.csv")
-    with path.open("w", newline="") as file:
-        rows = ((shot, concept, label) for concept, truth in judged.items() for shot, label in truth.items())
-        csv.writer(file).writerows([("shot_id", "concept", "label"), *rows])
+    rows = ((shot, concept, label) for concept, truth in judged.items() for shot, label in truth.items())
+    path = write_labels(index.folder.with_name("judgments.csv"), rows, ("shot_id", "concept", "label"))
     (row,) = index.eval(path, measures="map").to_pylist()
     return row["value"]
 
 
 def grow(index: vidx.Index, sources: list[str], total: int) -> dict[str, str]:
     """Add videos until the index has this many shots. Returns the picture that each new shot is a noisy copy of."""
-    snapshot, random = Snapshot(index.folder), np.random.default_rng(0)
-    count, first = total - snapshot.count("shots"), snapshot.catalog["next_video_id"]
-    videos, places = np.divmod(np.arange(count), SHOTS_A_VIDEO)
-    ids = [f"shot{first + video}_{place + 1}" for video, place in zip(videos, places, strict=True)]
-    times = {
-        "start_s": places,
-        "keyframe_s": places,
-        "end_s": places + 1,
-        "start_frame": places,
-        "end_frame": places + 1,
-    }
-    shots = pa.table({"shot_id": ids, "take_id": ids, "video_id": first + videos, "blank": [False] * count, **times})
-    origins = random.integers(len(sources), size=count)
-
-    def features(state: dict) -> Iterator[pa.Table]:
-        real = read_vectors(snapshot, state, pa.array(sources))
-        for start in range(0, count, 2000):
-            vectors = real[origins[start : start + 2000]]
-            if vectors.dtype == np.uint8:
-                vectors ^= np.bitwise_and.reduce(random.integers(256, size=(3, *vectors.shape), dtype=np.uint8))
-            else:
-                values = vectors if isinstance(vectors, np.ndarray) else vectors.data
-                values *= random.uniform(0.9, 1.1, values.shape)
-            yield feature_rows(shots.slice(start, 2000), state, vectors)
-
-    described = {"collection": "default", "status": "ok", "duration_s": SHOTS_A_VIDEO, "replaced": False}
-    numbers = (first + np.unique(videos)).tolist()
-    rows = [described | {"video_id": n, "path": f"/generated/{n}.mp4", "fingerprint": str(n)} for n in numbers]
-    with open_writer(index.folder) as writer, writer.commit() as commit:
-        commit.append("videos", pa.Table.from_pylist(rows, schemas()["videos"]))
-        commit.append("shots", pa.Table.from_pylist(shots.to_pylist(), schemas()["shots"]))
-        for state in snapshot.catalog["channels"].values():
-            commit.add(writer.stage_rows("features", features(state)))
-        commit.catalog["next_video_id"] = numbers[-1] + 1
-    return {shot: sources[origin] for shot, origin in zip(ids, origins, strict=True)}
+    snapshot, random, copies = Snapshot(index.folder), np.random.default_rng(0), {}
+    states = snapshot.catalog["channels"]
+    real = {name: read_vectors(snapshot, state, pa.array(sources)) for name, state in states.items()}
+    with open_writer(index.folder) as writer:
+        for count in batches(total - snapshot.count("shots")):
+            with writer.commit() as commit:
+                rows, origins = add_videos(commit, count), random.integers(len(sources), size=count)
+                for name, state in states.items():
+                    commit.append("features", feature_rows(rows, state, with_noise(real[name][origins], random)))
+            copies |= dict(zip(rows["shot_id"].to_pylist(), np.take(sources, origins).tolist(), strict=True))
+    return copies
 
 
 def timed(work: Callable[[], object]) -> tuple[float, float]:

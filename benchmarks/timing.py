@@ -29,6 +29,13 @@ def timed(commands, **options):
     return Timing(wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime, output)
 
 
+def clocked(function, *arguments):
+    """Wall seconds of a call within this process, and its result."""
+    start = time.perf_counter()
+    result = function(*arguments)
+    return time.perf_counter() - start, result
+
+
 def print_head(*columns):
     print()
     print_row(*columns)

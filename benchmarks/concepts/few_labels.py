@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.concepts.sets import mean_ap, read_labels, unlabelled_copy, write_labels
+from benchmarks.concepts.sets import mean_ap, read_labels, unlabelled_copy
 from benchmarks.timing import print_head, print_row
+from tests.stills import write_labels
 
 
 def trial(photographs, profile, work, seed):

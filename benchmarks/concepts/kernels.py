@@ -5,7 +5,6 @@ without and with them. Run benchmarks.concepts.job first, for its index of 10,00
 """
 
 import argparse
-import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -15,17 +14,11 @@ from sklearn.metrics.pairwise import additive_chi2_kernel
 from threadpoolctl import threadpool_limits
 
 from benchmarks.concepts.sets import unlabelled_copy
-from benchmarks.timing import print_head, print_row
+from benchmarks.timing import clocked, print_head, print_row
 from vidx.features.distances import pairwise
 from vidx.store.snapshot import Snapshot
 from vidx.training.vectors import read_vectors
 from vidx.workers import cores
-
-
-def clocked(function, *arguments):
-    start = time.perf_counter()
-    result = function(*arguments)
-    return time.perf_counter() - start, result
 
 
 def main():

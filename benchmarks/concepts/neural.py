@@ -10,8 +10,9 @@ import torch
 from PIL import Image
 from transformers import AutoImageProcessor, AutoModel
 
-from benchmarks.concepts.sets import mean_ap, read_labels, unlabelled_copy, write_labels
+from benchmarks.concepts.sets import mean_ap, read_labels, unlabelled_copy
 from benchmarks.timing import print_head, print_row
+from tests.stills import write_labels
 from vidx.features import towers
 from vidx.profiles import load_profile
 from vidx.training.describing import describe

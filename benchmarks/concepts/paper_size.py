@@ -17,9 +17,10 @@ import pyarrow as pa
 from scipy.sparse import csr_array
 
 import vidx
-from benchmarks.concepts.sets import mean_ap, unlabelled_copy, write_labels
+from benchmarks.concepts.sets import mean_ap, unlabelled_copy
 from benchmarks.service.generate import add_videos
 from benchmarks.timing import VIDX, print_head, print_row
+from tests.stills import write_labels
 from vidx.profiles import derive_profile
 from vidx.store.writer import create_index, open_writer
 from vidx.training.vectors import feature_rows

@@ -16,12 +16,6 @@ def read_labels(path):
     return dict(labels)
 
 
-def write_labels(path, rows, header=("path", "concept", "label")):
-    with path.open("w", newline="") as file:
-        csv.writer(file).writerows([header, *rows])
-    return path
-
-
 def unlabelled_copy(photographs, profile, work, name):
     """A fresh index of the photographs. They are ingested once for each profile, and kept in `work`."""
     kept = work / f"{photographs.name}-{profile}-unlabelled"

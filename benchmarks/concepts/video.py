@@ -9,9 +9,10 @@ import numpy as np
 from PIL import Image
 
 import vidx
-from benchmarks.concepts.sets import mean_ap, read_labels, write_labels
+from benchmarks.concepts.sets import mean_ap, read_labels
 from benchmarks.timing import print_head, print_row
 from tests.media.clips import write_video
+from tests.stills import write_labels
 
 RATE, SHOTS_A_VIDEO, SIZE, ZOOM = 25, 40, (256, 256), 0.88
 

@@ -1,6 +1,6 @@
 """Every feature through every interface: python -m benchmarks.interfaces SHARED_DIR VIDEOS_DIR WORK_DIR [INPUT...]
 
-Prints wall seconds. A command is a whole process. A call or a request is timed twice: "first (again)".
+Prints wall seconds. A command is a whole process. A quick call or request is timed twice: "first (again)".
 """
 
 import argparse
@@ -11,25 +11,18 @@ import random
 import shutil
 import subprocess
 import sys
-import time
 import urllib.request
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import vidx
-from benchmarks.concepts.sets import write_labels
 from benchmarks.interfaces.inputs import INPUTS, footage
 from benchmarks.interfaces.steps import Step, building, querying, using
-from benchmarks.timing import VIDX, print_head, print_row, timed
+from benchmarks.timing import VIDX, clocked, print_head, print_row, timed
+from tests.stills import write_labels
 
 POSITIVES = 10
-
-
-def seconds(action):
-    start = time.perf_counter()
-    action()
-    return time.perf_counter() - start
 
 
 @contextmanager
@@ -51,17 +44,17 @@ def served(index):
             server.terminate()
 
 
-def print_steps(steps, index, send=None, repeats=2):
-    def cell(action):
-        first, *again = (seconds(action) for _ in range(repeats))
+def print_steps(steps, index, send=None):
+    def cell(action, once):
+        first, *again = (clocked(action)[0] for _ in range(1 if once else 2))
         return f"{first:.2f}" + "".join(f" ({each:.2f})" for each in again)
 
-    for name, command, call, request in steps:
+    for name, command, call, request, once in steps:
         print_row(
             name,
             f"{timed([[*VIDX, *command, '--index', index.folder]]).wall_s:.2f}" if command else "",
-            cell(call) if call else "",
-            cell(partial(send, *request)) if request else "",
+            cell(call, once) if call else "",
+            cell(partial(send, *request), once) if request else "",
         )
 
 
@@ -83,17 +76,17 @@ def time_input(name, shared, folder, scratch):
     shots = write_inputs(index, concepts, scratch)
     shot, picture = shots[len(shots) // 2], min((shared / "data/scenes/images").iterdir())
     with served(index) as send:
-        print_steps(building(index, folder, labels), index, send, repeats=1)
+        print_steps(building(index, folder, labels), index, send)
         print_steps(using(index, labels, shot, picture, scratch), index, send)
     print_steps(querying(index, shot, scratch / "catalogue.csv"), index)
-    for clip, as_command in (("cockatoo.mp4", True), ("bigbuckbunny.mp4", False)):
-        path = shared / "data/footage" / clip
-        adding, forgetting = ["ingest", path], ["forget", path, "--yes"]
-        steps = [
-            Step(f"add {clip}", *([adding] if as_command else [None, partial(index.ingest, path)])),
-            Step(f"forget {clip}", *([forgetting] if as_command else [None, partial(index.forget, path)])),
-        ]
-        print_steps(steps, index, repeats=1)
+    # Each of these runs on what the one before it left, so the command and the call take turns.
+    clip = shared / "data/footage/bigbuckbunny.mp4"
+    by_command = [Step("add a clip", ["ingest", clip]), Step("forget it", ["forget", clip, "--yes"])]
+    by_call = [
+        Step("add a clip", call=lambda: index.ingest(clip), once=True),
+        Step("forget it", call=lambda: index.forget(clip), once=True),
+    ]
+    print_steps(by_command + by_call, index)
     print(f"\n{len(shots)} shots, {concepts} concepts.")
 
 

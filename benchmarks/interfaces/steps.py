@@ -13,6 +13,7 @@ class Step(NamedTuple):
     command: list | None = None
     call: Callable | None = None
     request: tuple | None = None  # a route, and the body of a POST
+    once: bool = False
 
 
 def building(index, footage, labels):
@@ -20,7 +21,7 @@ def building(index, footage, labels):
     return [
         Step("ingest, nothing new", ["ingest", footage], lambda: index.ingest(footage)),
         Step("label", ["label", labels], lambda: index.label(labels)),
-        Step("train all", ["train"], index.train),
+        Step("train all", ["train"], index.train, once=True),
         Step("train one", ["train", "c0"], lambda: index.train("c0"), ("train", {"concept": "c0"})),
     ]
 
@@ -29,12 +30,13 @@ def using(index, labels, shot, picture, scratch):
     def rows(relation):
         return relation.to_arrow_table()
 
-    def export(kind, name, top):
+    def export(kind, name, top, once=False):
         return Step(
             f"export {top} as {kind}",
             ["export", "c0", "--top", top, "--as", kind, "--to", scratch / name, "--overwrite"],
             lambda: index.export(index.search("c0", top=top), scratch / name, kind=kind, overwrite=True),
             ("export", {"kind": kind, "search": {"concept": "c0", "top": top}}),
+            once,
         )
 
     run, report, teacher = scratch / "run.txt", scratch / "report.html", index.teacher()
@@ -50,7 +52,7 @@ def using(index, labels, shot, picture, scratch):
         Step("sql", ["sql", TOP_SHOTS], lambda: rows(index.sql(TOP_SHOTS)), ("sql", {"query": TOP_SHOTS})),
         Step("eval", ["eval", labels], lambda: index.eval(labels)),
         Step("eval, with a report", ["eval", labels, "--report", report], lambda: index.eval(labels, report=report)),
-        export("clips", "clips", 5),
+        export("clips", "clips", 2, once=True),
         export("sheet", "sheet.jpg", 100),
         export("otio", "cut.otio", 100),
         export("csv", "rows.csv", 100),

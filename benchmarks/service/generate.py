@@ -36,7 +36,7 @@ def scored_index(folder: Path, shots: int, *, grown: bool) -> None:
 
     create_index(folder)
     with open_writer(folder) as writer:
-        for count in _batches(shots):
+        for count in batches(shots):
             with writer.commit() as commit:
                 rows = add_videos(commit, count)
                 commit.add(writer.stage_rows("fused_scores", fused(rows) if grown else []))
@@ -57,31 +57,32 @@ def described_index(folder: Path, shots: int, profile: Path | str) -> None:
         seeded = writer.read()
         states, ids = seeded.catalog["channels"], seeded.table("FROM shots")["shot_id"].combine_chunks()
         real = {name: read_vectors(seeded, state, ids) for name, state in states.items()}
-        for count in _batches(shots):
+        for count in batches(shots):
             with writer.commit() as commit:
                 for state in commit.catalog["channels"].values():
                     state["frozen"] = True  # as it would be by this size
                 rows = add_videos(commit, count)
                 commit.append("keyframes", rows.append_column("jpeg", pa.repeat(thumbnail, len(rows))))
                 for name, state in states.items():
-                    commit.append("features", feature_rows(rows, state, _like(real[name], len(rows), random)))
+                    copies = real[name][random.integers(len(ids), size=len(rows))]
+                    commit.append("features", feature_rows(rows, state, with_noise(copies, random)))
     pool = index.sql("SELECT shot_id FROM shots ORDER BY hash(shot_id) LIMIT 300").to_arrow_table()["shot_id"]
     lines = [f"{shot},{concept},{int(random.random() < 0.2)}" for concept in CONCEPTS for shot in pool.to_pylist()]
     (labels := stills / "labels.csv").write_text("\n".join(["shot_id,concept,label", *lines]))
     index.label(labels)
 
 
-def _batches(shots: int) -> list[int]:
+def batches(shots: int) -> list[int]:
     return [min(BATCH_SHOTS, shots - start) for start in range(0, shots, BATCH_SHOTS)]
 
 
-def _like(real, count: int, random: np.random.Generator):
-    """Vectors of the same kind, all different, so that they compress no better than real ones."""
-    if real.dtype == np.uint8:
-        return np.frombuffer(random.bytes(count * real.shape[1]), np.uint8).reshape(count, -1)
-    vectors = real[random.integers(real.shape[0], size=count)]
+def with_noise(vectors, random: np.random.Generator):
+    """The same vectors, changed enough that copies compress no better than real ones."""
+    if vectors.dtype == np.uint8:  # one bit in eight
+        noise = np.frombuffer(random.bytes(3 * vectors.size), np.uint8).reshape(3, *vectors.shape)
+        return vectors ^ np.bitwise_and.reduce(noise)
     values = vectors if isinstance(vectors, np.ndarray) else vectors.data
-    values *= 0.5 + random.random(values.shape, np.float32)
+    values *= 0.9 + 0.2 * random.random(values.shape, np.float32)
     return vectors
 
 
