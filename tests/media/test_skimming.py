@@ -1,5 +1,7 @@
 """High definition is decoded in part. What comes out must be what a full decode gives."""
 
+from fractions import Fraction
+
 import av
 import numpy as np
 import pytest
@@ -8,10 +10,11 @@ from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
 from vidx.media.container import Container
 from vidx.media.display import to_keyframe
+from vidx.media.footage import MasterShot
+from vidx.media.lanes import has_closed_groups
 from vidx.media.pictures import to_jpeg
 from vidx.media.scan import scan
 from vidx.media.shots import takes
-from vidx.media.shrinking import has_closed_groups
 from vidx.media.skimming import can_skim
 
 LENGTHS = [41, 13, 3, 14, 2, 17, 12]
@@ -67,6 +70,29 @@ def test_small_video_is_decoded_in_full_side_by_side(tmp_path, extension, settin
     assert (together.frames.tobytes(), together.problem) == (alone.frames.tobytes(), None)
 
 
+@pytest.mark.parametrize("extension", ["mp4", "mkv"])
+def test_settings_that_change_and_are_sent_once_reach_every_decoder(tmp_path, extension):
+    def encoded(crf, lengths):
+        options = {"crf": crf, "profile": "baseline", "x264-params": "keyint=25:scenecut=0"}
+        return write_video(tmp_path / f"{crf}.mp4", edit(lengths, seed=int(crf)), options=options)
+
+    first, second = encoded("18", [60, 65]), encoded("34", [90, 80, 70, 85])
+    with av.open(first) as a, av.open(second) as b, av.open(path := tmp_path / f"v.{extension}", "w") as out:
+        stream, extra = out.add_stream_from_template(a.streams.video[0]), b.streams.video[0].codec_context.extradata
+        end = 8 + int.from_bytes(extra[6:8])  # an avcC record with one SPS and one PPS
+        headers = b"".join(len(unit).to_bytes(4) + unit for unit in (extra[8:end], extra[end + 3 :]))
+        for number, old in enumerate(packet for file in (a, b) for packet in file.demux() if packet.size):
+            packet = av.Packet(headers * (number == 125) + bytes(old))
+            packet.stream, packet.time_base, packet.is_keyframe = stream, Fraction(1, 25), old.is_keyframe
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            out.mux(packet)
+    assert scan(path, threads=3).frames.tobytes() == scan(path).frames.tobytes()
+    assert [shot.start_frame for shot in analyse(path).shots] == [0, 60, 125, 215, 295, 365]
+    for threads in (1, 2):
+        # One late shot, so that the keyframe's decoder starts well past the change.
+        assert_true_keyframes(path, analyse(path, master_shots=[MasterShot("a", 380, 440)], threads=threads).shots)
+
+
 def test_hevc(tmp_path):
     settings = {"x265-params": "log-level=none:pools=none:scenecut=0:b-adapt=0:keyint=24"}
     assert_same_as_in_full(write_large(tmp_path / "v.mp4", [33, 11, 14], "libx265", **settings), [0, 33, 44])
@@ -88,9 +114,12 @@ def test_going_back_works_across_blocks(large, tmp_path, monkeypatch):
 
 
 def test_keyframes_show_no_shortcut(large):
-    shots = analyse(large, threads=2).shots
+    assert_true_keyframes(large, analyse(large, threads=2).shots)
+
+
+def assert_true_keyframes(path, shots):
     chosen = [round(shot.keyframe_s * 25) for shot in shots]
-    with av.open(large) as file:
+    with av.open(path) as file:
         frames = enumerate(file.decode(stream := file.streams.video[0]))
         true = [to_jpeg(to_keyframe(frame, stream)) for number, frame in frames if number in chosen]
     assert [shot.jpeg for shot in shots] == true

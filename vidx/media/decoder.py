@@ -38,6 +38,17 @@ class Decoder:
         self._codec.skip_frame = "NONREF" if optional else "DEFAULT"
         return self._send(packet, number)
 
+    def pass_over(self, number: int, packet: "av.Packet[VideoStream]") -> None:
+        """Take any settings from a packet whose picture is not wanted: they may be sent once, for all that follows."""
+        if number == 0 or packet.has_sidedata("new_extradata"):
+            self.decode(number, packet)
+        elif packet.is_keyframe and self._codec.name in ("h264", "hevc"):
+            self._codec.skip_frame = "ALL"
+            self._send(packet, number)
+        else:
+            return
+        self.drain(number)
+
     def drain(self, number: int) -> list[Decoded]:
         """The frames held back for reordering after packet `number`. The decoder can then start at a key frame."""
         frames = self._send(None, number)
@@ -82,12 +93,8 @@ class Replay:
 
     def _run(self, first: int, last: int, wanted: Mapping[int, int]) -> Iterator[Decoded]:
         while self._position < first and (passed := next(self._packets, None)):
-            number, packet = passed
-            # These may carry settings that the rest of the stream relies on.
-            if number == 0 or packet.has_sidedata("new_extradata"):
-                self._decoder.decode(number, packet)
-                self._decoder.drain(number)
-            self._position = number + 1
+            self._decoder.pass_over(*passed)
+            self._position = passed[0] + 1
         packets = self._packets
         if self._revisits:
             self._packets, packets = tee(self._packets)

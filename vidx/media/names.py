@@ -5,7 +5,7 @@ from pathlib import Path, PurePath
 
 from vidx.media.footage import MediaError
 
-_STILL = frozenset("avif bmp gif heic heif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp".split())  # noqa: SIM905
+_STILL = frozenset("avif bmp gif heic heif hif jfif jp2 jpe jpeg jpg pbm pgm png pnm ppm tga tif tiff webp".split())  # noqa: SIM905
 _VIDEO = frozenset(
     "264 265 3g2 3gp asf avi dif divx dv f4v flv gxf h264 h265 hevc ivf m1v m2p m2t m2ts m2v m4v mj2 mjpeg mjpg mkv "  # noqa: SIM905
     "mod mov mp4 mpe mpeg mpg mpv mts mxf nut ogm ogv ps qt rm rmvb tod ts vob webm wmv wtv y4m".split()

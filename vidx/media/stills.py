@@ -78,7 +78,7 @@ def open_still(source: Path | bytes) -> Iterator[Image.Image]:
         except UnidentifiedImageError as error:
             raise MediaError(name, "is not a picture in a format that vidx reads. Save it as JPEG or PNG.") from error
         except _BROKEN as error:
-            cause = getattr(error, "strerror", None) or error
+            cause = getattr(error, "strerror", None) or str(error).strip()
             raise MediaError(
                 name, f"cannot be read as a picture ({cause}). Check the file, or copy it again."
             ) from error

@@ -8,8 +8,9 @@ from itertools import chain, pairwise
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
+from vidx.media.lanes import has_closed_groups, shrink_in_parallel
 from vidx.media.pictures import Pixels
-from vidx.media.shrinking import Job, Shrunk, has_closed_groups, shrink_in_parallel, shrink_in_turn
+from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
 from vidx.media.skimming import LONGEST_GROUP, NeedsCare, Skimmer
 from vidx.media.timeline import Timeline
 
