@@ -7,7 +7,6 @@ WITH wanted AS (
     FROM postings JOIN wanted USING (channel, word)
     GROUP BY shot_id
     UNION ALL
-    SELECT NULL, NULL FROM wanted
-    HAVING if(count(*) = 0 AND EXISTS (FROM shots), error('There is no such shot, or it has no visual words.'), false)
+    FROM refuse_if(EXISTS (FROM shots) AND NOT EXISTS (FROM wanted), 'There is no such shot, or it has no visual words.')
 )
 FROM rank_shots('shared', 20);

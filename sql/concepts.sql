@@ -17,35 +17,44 @@ CASE
     ))
 END;
 
--- No rows, or an error if there are shots and nothing is trained. A filter on the scores would never run then.
-CREATE MACRO require_trained(name) AS TABLE
-SELECT NULL::VARCHAR AS shot_id, NULL::DOUBLE AS score
-WHERE CASE WHEN len(trained_concepts()) = 0 AND NOT is_empty()
-    THEN error(format('No concept ''{}'' is trained. Run `vidx label`, then `vidx train`.', name))
-END;
+-- No rows of (shot_id, score), or an error. Every column raises it, so that no filter can skip it.
+CREATE MACRO refuse_if(condition, message) AS TABLE
+SELECT problem AS shot_id, problem::DOUBLE AS score
+FROM (SELECT if(condition, error(message), '') AS problem WHERE condition)
+WHERE problem != '';
 
+-- While nothing is trained there are no scores, so a filter on them would never call trained_concept.
+CREATE MACRO require_trained(name) AS TABLE
+FROM refuse_if(
+    len(trained_concepts()) = 0 AND NOT is_empty(),
+    format('No concept ''{}'' is trained. Run `vidx label`, then `vidx train`.', name)
+);
+
+-- An argument is pasted into a macro. So columns near one are renamed, or top_shots(concept, 1) would mean their own.
 CREATE MACRO concept_scores(concept_name) AS TABLE
-SELECT f.shot_id, f.score FROM fused_scores AS f WHERE f.concept = trained_concept(concept_name)
+SELECT shot_id, score FROM fused_scores AS _fused(_concept) WHERE _concept = trained_concept(concept_name)
 UNION ALL FROM require_trained(concept_name);
 
 -- Over a list of channels, or over all for NULL. The gain and the bias apply only to all channels together.
 CREATE MACRO fuse(concept_name, channels) AS TABLE
-WITH own_weights AS (
-    SELECT *, list(w.channel) OVER () AS names
-    FROM fusion_weights AS w
-    WHERE w.concept = trained_concept(concept_name)
-), chosen_weights AS (
+WITH _asked AS (
+    SELECT channels::VARCHAR[] AS _channels
+), _weights AS (
+    SELECT *, list(channel) OVER () AS names
+    FROM fusion_weights AS _own(_concept) WHERE _concept = trained_concept(concept_name)
+), _chosen AS (
     SELECT
-        channels IS NULL OR list_has_all(channels::VARCHAR[], names) AS whole,
-        w.* REPLACE (if(whole OR w.gain IS NULL, w.gain, 1) AS gain, if(whole, w.bias, 0) AS bias)
-    FROM own_weights AS w
+        _concept AS concept, channel, weight,
+        if(gain IS NULL OR coalesce(list_has_all(_channels, names), true), gain, 1) AS gain,
+        if(coalesce(list_has_all(_channels, names), true), bias, 0) AS bias
+    FROM _weights, _asked
     WHERE CASE
-        WHEN channels IS NULL THEN true
-        WHEN list_has_all(names, channels::VARCHAR[]) THEN list_contains(channels::VARCHAR[], w.channel)
-        ELSE error(format('Cannot fuse {}: the channels are {}.', channels::VARCHAR, list_sort(names)::VARCHAR))
+        WHEN _channels IS NULL THEN true
+        WHEN list_has_all(names, _channels) THEN list_contains(_channels, channel)
+        ELSE error(format('Cannot fuse {}: the channels are {}.', _channels::VARCHAR, list_sort(names)::VARCHAR))
     END
-), own_scores AS (
-    FROM scores AS s WHERE s.concept = trained_concept(concept_name)
+), _scores AS (
+    FROM (FROM scores AS _own(_concept) WHERE _concept = trained_concept(concept_name)) AS _named(concept)
 )
-SELECT shot_id, score FROM fuse_scores('own_scores', 'chosen_weights')
+SELECT shot_id, score FROM fuse_scores('_scores', '_chosen')
 UNION ALL FROM require_trained(concept_name);

@@ -17,7 +17,8 @@ CREATE MACRO in_collection(scored, collection_name) AS TABLE
 SELECT shot_id, score
 FROM query_table(scored)
 SEMI JOIN (
-    SELECT shot_id FROM shots JOIN videos AS v USING (video_id) WHERE v.collection = collection_name
+    SELECT shot_id FROM shots JOIN videos AS _videos(video_id, _collection) USING (video_id)
+    WHERE _collection = collection_name
 ) USING (shot_id);
 
 -- A long take is several shots of much the same picture: keep the best of each.

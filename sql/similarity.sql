@@ -37,11 +37,13 @@ GROUP BY shot_id;
 
 -- Every shot's likeness to one shot of the index, which is itself the best.
 CREATE MACRO likeness(example_id) AS TABLE
-WITH example_rows AS MATERIALIZED (FROM stored.features WHERE shot_id = example_id AND is_current(version))
-FROM likeness_to('example_rows')
-UNION ALL
-SELECT NULL, NULL FROM (SELECT count(*) AS found FROM example_rows)
-WHERE if(found = 0 AND NOT is_empty(), error(format('The index has no features of a shot ''{}''.', example_id)), false);
+WITH _example AS MATERIALIZED (
+    FROM (FROM stored.features AS _all(_id) WHERE _id = example_id AND is_current(version)) AS _named(shot_id)
+)
+FROM likeness_to('_example')
+UNION ALL FROM refuse_if(
+    NOT is_empty() AND NOT EXISTS (FROM _example), format('The index has no features of a shot ''{}''.', example_id)
+);
 
 CREATE MACRO similar_shots(example_id, k) AS TABLE
 WITH alike AS (FROM likeness(example_id))

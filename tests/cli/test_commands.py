@@ -110,6 +110,10 @@ def test_a_plan_is_printed_a_line_at_a_time(sql):
     [
         (["FROM top_shots('boat', 5)"], "No concept 'boat' is trained. Run `vidx label`"),
         (["FROM fuse('boat', NULL)"], "No concept 'boat' is trained"),
+        (["SELECT count(*) FROM concept_scores('boat')"], "No concept 'boat' is trained"),
+        (["FROM concept_scores('boat') WHERE score > 0.5 AND shot_id = 'shot1_1'"], "No concept 'boat' is trained"),
+        (["FROM likeness('nope') WHERE score > 0.5"], "no features of a shot 'nope'"),
+        (["-f", "screen_time"], "is trained"),
         (["-f", "both_concepts"], "is trained"),
         (["FROM similar_shots('shot9_9', 5)"], "no features of a shot 'shot9_9'"),
         (["-f", "similar_by_words"], "no visual words"),

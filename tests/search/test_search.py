@@ -84,3 +84,34 @@ def test_an_altered_picture_finds_its_own_shot(tmp_path, profile):
         query.save(file := io.BytesIO(), "JPEG", quality=50)
         assert index.search(like=file.getvalue()).fetchall()[0][1] == "shot4_1"
     assert index.search(like=tmp_path / "6.png").fetchall()[0][1] == "shot7_1"
+
+
+@pytest.mark.parametrize(
+    ("table", "column", "call"),
+    [
+        ("concepts", "concept", "top_shots({}, 2)"),
+        ("concepts", "concept", "concept_scores({})"),
+        ("concepts", "concept", "fuse({}, NULL)"),
+        ("(SELECT DISTINCT channel FROM fusion_weights)", "channel", "fuse('boat', [{}])"),
+        ("(SELECT shot_id FROM shots ORDER BY 1 LIMIT 2)", "shot_id", "likeness({})"),
+        ("(VALUES ('default'), ('other')) AS t(collection)", "collection", "in_collection('fused_scores', {})"),
+    ],
+)
+def test_a_macro_given_a_column_answers_for_each_of_its_values(demo_index, table, column, call):
+    connection = demo_index.connect()
+    together = connection.sql(f"SELECT found.shot_id, found.score FROM {table}, {call.format(column)} AS found")
+    values = connection.sql(f"SELECT {column} FROM {table}").fetchall()
+    apart = [connection.sql(f"SELECT shot_id, score FROM {call.format(repr(value))}") for (value,) in values]
+    assert sorted(together.fetchall()) == sorted(row for each in apart for row in each.fetchall())
+
+
+def test_fuse_takes_its_channels_from_a_subquery(demo_index):
+    every = "(SELECT list(channel) FROM fusion_weights WHERE concept = 'boat')"
+    fused = demo_index.sql(f"FROM fuse('boat', {every}) ORDER BY 1").fetchall()
+    assert fused == demo_index.sql("FROM concept_scores('boat') ORDER BY 1").fetchall()
+
+
+def test_a_returned_relation_sees_every_table_and_macro(demo_index):
+    query = "SELECT count(*) FROM top_shots('boat', 3) WHERE EXISTS (FROM labels) AND EXISTS (FROM r)"
+    for relation in (demo_index.search("boat"), demo_index.labels(), demo_index.teacher().cluster(0)):
+        assert relation.query("r", query).fetchall() == [(3,)]

@@ -11,7 +11,7 @@ from vidx.errors import VidxError
 from vidx.export.sources import Result
 from vidx.rows import batches_of, distinct_names, rows_of, write_csv, write_json
 from vidx.search.query import sql_errors
-from vidx.store.snapshot import Snapshot
+from vidx.store.snapshot import MACROS, Snapshot
 from vidx.text import spellings
 
 # By path and time, without shot ids: those mean other shots in another index.
@@ -46,4 +46,4 @@ def labels_table(snapshot: Snapshot, concepts: Sequence[str], collection: str | 
     if not known:
         raise VidxError("The index has no labels. Add some with `vidx label` or `vidx serve`.")
     names = spellings(concepts, known, "No shot is labelled {}.") or known
-    return snapshot.connection_with("labels").sql(_LABELS, params=[names, collection])
+    return snapshot.connection_with(*MACROS).sql(_LABELS, params=[names, collection])

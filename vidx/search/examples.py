@@ -11,11 +11,10 @@ from vidx.store.snapshot import Snapshot
 Example = PathLike | bytes
 
 
-def example_scores(snapshot: Snapshot, example: Example) -> str:
+def example_scores(snapshot: Snapshot, connection: Connection, example: Example) -> str:
     """A query for every shot's likeness to a shot id, a picture file, or a picture's bytes."""
     if snapshot.count("shots") and not snapshot.catalog["channels"]:
         raise VidxError("The shots are not described yet. Let `vidx ingest` finish, or run it again.")
-    connection = snapshot.connection_with("similarity")
     if isinstance(example, str) and re.fullmatch(r"shot\d+_\d+", example, re.IGNORECASE):
         if not snapshot.rows("SELECT 1 FROM shots WHERE shot_id = ?", example.lower()):
             raise VidxError(f'The index has no shot {example}. List the ids with `vidx sql "SELECT * FROM shots"`.')

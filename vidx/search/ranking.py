@@ -5,10 +5,9 @@ from duckdb import DuckDBPyRelation
 from vidx.database import Connection, literal
 from vidx.errors import UsageError, VidxError, suggest
 from vidx.search.examples import Example, example_scores
-from vidx.store.snapshot import Snapshot
+from vidx.store.snapshot import MACROS, Snapshot
 from vidx.text import spelling
 
-RANKING = ("fusion", "concepts", "ranking")  # the scripts that `rank` needs
 _WITHOUT_LABELS = (
     "Run `vidx label`, then `vidx train`; or teach it by clicking, in `vidx serve`. "
     "--like and --text search without labels."
@@ -32,9 +31,9 @@ def search(
 ) -> DuckDBPyRelation:
     if sum(given is not None for given in (concept, text, like)) != 1:
         raise UsageError("Give one of: a concept, --text WORDS, or --like IMAGE|SHOT_ID.")
-    connection = snapshot.connection_with(*RANKING)
+    connection = snapshot.connection_with(*MACROS)
     if like is not None:
-        scores = example_scores(snapshot, like)
+        scores = example_scores(snapshot, connection, like)
     elif text is not None:
         from vidx.search.words import text_scores
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
-from vidx import bundled, database
+from vidx import database
 from vidx.database import Connection, file_pattern, literal
 from vidx.errors import VidxError, suggest
 from vidx.store.catalog import DATA, Catalog, Part, StoredFile, history_path, read_catalog
@@ -20,6 +20,8 @@ TABLES = (
     *("videos", "files", "shots", "keyframes", "features", "labels"),
     *("concepts", "fusion_weights", "scores", "fused_scores", "experiments"),
 )
+# The scripts of `sql/` that a user's connection or relation has. Each may build on those before it.
+MACROS = ("labels", "fusion", "concepts", "ranking", "similarity", "measures", "measures_inferred")
 
 
 class Snapshot:
@@ -47,8 +49,7 @@ class Snapshot:
     def connect(self) -> Connection:
         """A new connection with every table and macro that users have."""
         connection = self._connect_stored()
-        measures = sorted(script.stem for script in (bundled.ROOT / "sql").glob("measures*.sql"))
-        database.load(connection, "labels", "fusion", "concepts", "ranking", "similarity", *measures)
+        database.load(connection, *MACROS)
         return connection
 
     @property

@@ -16,9 +16,9 @@ from threadpoolctl import ThreadpoolController
 from vidx.errors import UsageError, VidxError
 from vidx.labels.reading import known_concepts
 from vidx.labels.table import concept_name
-from vidx.search.ranking import RANKING, rank
+from vidx.search.ranking import rank
 from vidx.search.words import text_scores
-from vidx.store.snapshot import Snapshot
+from vidx.store.snapshot import MACROS, Snapshot
 from vidx.store.writer import open_writer
 from vidx.teaching import learner, marking
 from vidx.teaching.clusters import Clusters, cluster
@@ -142,7 +142,7 @@ class Teacher:
             found = self._grouped(space)
         if not (members := found.group == number).any():
             raise VidxError(f"There is no cluster {number}. They are numbered from 0 to {found.group.max()}.")
-        connection = snapshot.connection_with(*RANKING)
+        connection = snapshot.connection_with(*MACROS)
         connection.register("members", pa.table({"shot_id": space.shot_ids, "score": found.typical}).filter(members))
         return rank(connection, "FROM members", top=top, collection=collection, all_shots=all_shots)
 
