@@ -22,6 +22,8 @@ def connect(*scripts: str) -> Connection:
             "autoinstall_known_extensions": False,
             # A table name must never resolve to a Python variable that happens to be in scope.
             "python_enable_replacements": False,
+            # Otherwise Ctrl-C waits for any task that a background thread has begun, which may be the whole query.
+            "scheduler_process_partial": True,
             "temp_directory": str(Path(tempfile.gettempdir()) / f"vidx-{uuid.uuid4().hex}"),
         }
     )

@@ -38,7 +38,9 @@ def started(index, *arguments, **environment):
 
 
 def test_ctrl_c_during_a_query_leaves_no_traceback(index, tmp_path):
-    query = f"COPY (SELECT 1) TO '{tmp_path}/begun.csv'; SELECT max(hash(i)) FROM range(10000000000000) t(i)"
+    # Several, so that background threads have some too.
+    endless = " UNION ALL ".join(f"SELECT max(hash(i + {n})) FROM range(10000000000000 + {n}) t(i)" for n in range(3))
+    query = f"COPY (SELECT 1) TO '{tmp_path}/begun.csv'; {endless}"
     with started(index, query) as process:
         while not (tmp_path / "begun.csv").exists() and process.poll() is None:
             time.sleep(0.05)
