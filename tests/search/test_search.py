@@ -4,11 +4,14 @@ import json
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 import vidx
 from tests.media.clips import scene
 from tests.stills import write_profile
+from vidx.database import literal
 
 
 def test_search_prints_the_columns_of_top_shots(demo_index, cli):
@@ -115,3 +118,14 @@ def test_a_returned_relation_sees_every_table_and_macro(demo_index):
     query = "SELECT count(*) FROM top_shots('boat', 3) WHERE EXISTS (FROM labels) AND EXISTS (FROM r)"
     for relation in (demo_index.search("boat"), demo_index.labels(), demo_index.teacher().cluster(0)):
         assert relation.query("r", query).fetchall() == [(3,)]
+
+
+@given(
+    name=st.text("ab '\"$;()-é", min_size=1, max_size=8),
+    form=st.sampled_from(
+        ["COPY shots TO {}", "copy (FROM shots)\nto {} (FORMAT csv)", "EXPORT DATABASE {}", "ATTACH {}"]
+    ),
+)
+def test_no_spelling_of_a_path_lets_sql_write_into_the_index(demo, name, form):
+    with pytest.raises(vidx.VidxError, match="inside the index"):
+        vidx.open(demo / "index").sql(form.format(literal(f"{demo}/footage/../index/{name}")))
