@@ -15,7 +15,7 @@ from vidx.media.container import Container
 LONGEST_GROUP = 600
 """No frame is skipped further than this from a key frame: going back for one holds those packets in memory."""
 
-# Up to standard definition, skimming saves about a quarter of the time, which is not worth one cut in a hundred.
+# Up to standard definition, skimming saves about a quarter of the time, which is not worth the cuts that it misses.
 _SKIM_ABOVE_PIXELS = 1024 * 576
 _RECENT_PACKETS = 16
 _PROGRESSIVE = 1  # FFmpeg's field order; 0 is unknown, and the rest are interlaced
