@@ -20,15 +20,9 @@ def benchmarks(shared, work, scenedetect):
     """For each, the arguments of its `python -m` commands. Later ones reuse earlier ones' indexes."""
     data = shared / "data"
     voc, scenes, footage, shots = (data / name for name in ("voc", "scenes", "footage", "shots"))
-    papers = {
-        f"papers-{each.name}": [
-            [
-                *("vidx", "experiment", "civr07", "lip06", "--train", each / "train.csv", "--test", each / "test.csv"),
-                *("--index", work / f"{each.name}-civr07-unlabelled"),
-            ]
-        ]
-        for each in (voc, scenes)
-    }
+    tried = {each: work / f"{each.name}-civr07-unlabelled" for each in (voc, scenes)}
+    grids = ["vidx", "experiment", "civr07", "lip06", "--index"]
+    papers = [[*grids, to, "--train", each / "train.csv", "--test", each / "test.csv"] for each, to in tried.items()]
     splice, accuracy = ["benchmarks.shots.splice", data, "--part", "test"], "benchmarks.shots.accuracy"
     small, large = work / "spliced", work / "spliced-720"
     keypoints = "benchmarks.keypoints.accuracy"
@@ -64,7 +58,7 @@ def benchmarks(shared, work, scenedetect):
         "scale": [["benchmarks.service.scale"]],
         "faults": [["benchmarks.service.faults"]],
         "growth": [["benchmarks.service.growth", scenes]],
-        **papers,
+        "papers": [*papers, ["benchmarks.concepts.claims", *tried.values()]],
     }
 
 
