@@ -12,6 +12,7 @@ from tests.ingest.archive import assert_whole, label, one, profile, put, results
 from tests.media.clips import edit, remux, scene, write_silence, write_video
 from vidx.ingest import passes, reader
 from vidx.store.catalog import read_catalog
+from vidx.workers import watchdog
 
 LABELLED = "SELECT shot_id FROM labels ORDER BY 1"
 FILES = "SELECT parse_filename(path), video_id, state FROM files ORDER BY ALL"
@@ -205,7 +206,7 @@ def test_a_failed_file_is_read_again_only_if_it_changes_or_on_retry(trained):
 def test_a_decoder_that_crashes_or_hangs_costs_its_own_file(archive, around_decoding, fault):
     def misbehave(path):
         if path.name == "bad.mp4":
-            with reader.watchdog(0.05 if fault == "hang" else 600):
+            with watchdog(0.05 if fault == "hang" else 600):
                 ctypes.PyDLL(None).sleep(600) if fault == "hang" else os.kill(os.getpid(), 9)
 
     around_decoding(misbehave)
