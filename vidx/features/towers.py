@@ -37,17 +37,14 @@ def dtype(precision: str) -> torch.dtype:
 
 def embed_pictures(name: str, revision: str | None, precision: str, pictures: Sequence[np.ndarray]) -> np.ndarray:
     """Unit vectors for RGB arrays."""
-    model, processor, size = (
-        _load(name, revision, device(), dtype(precision)),
-        _part("AutoImageProcessor", name, revision),
-        _BATCH[device()],
-    )
-    vectors = []
+    model, processor = _load(name, revision, device(), dtype(precision)), _part("AutoImageProcessor", name, revision)
+    # Resizing takes longer than a GPU's share. Where torchvision is installed, it can be done there too.
+    resizing = {"device": "cuda"} if device() == "cuda" else {}
+    size, vectors = _BATCH[device()], []
     with torch.inference_mode():
         for start in range(0, len(pictures), size):
-            inputs = processor(
-                list(pictures[start : start + size]), return_tensors="pt", input_data_format="channels_last"
-            )
+            batch = list(pictures[start : start + size])
+            inputs = processor(batch, return_tensors="pt", input_data_format="channels_last", **resizing)
             vectors.append(_unit(model.get_image_features(**inputs.to(model.device, model.dtype))))
     # Half precision holds all that was computed, and stores in half the space.
     return torch.cat(vectors).half().float().cpu().numpy()

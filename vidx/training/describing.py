@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, starmap
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from vidx.features.channel import Channel, Vectors
-from vidx.features.jobs import Describers, describe_jpegs, sample_jpegs
+from vidx.features.jobs import Describers, describe_jpegs, describe_pictures, sample_jpegs
+from vidx.features.picture import Picture
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
 from vidx.training.vectors import channel_of
@@ -29,7 +31,7 @@ def describe(
     pooled = {key: describer for key, describer in describers.items() if key not in here}
     batches = chain(
         in_order(workers, describe_jpegs, _jobs(jpegs if pooled else [], pooled), 2 * workers.jobs),
-        starmap(describe_jpegs, _jobs(jpegs if here else [], here, _PICTURES_A_BATCH)),
+        _describe_here(jpegs if here else [], here),
     )
     done = defaultdict(list)
     for batch in batches:
@@ -56,5 +58,16 @@ def stack(blocks: Sequence[Vectors]) -> Vectors:
     return np.concatenate(blocks) if isinstance(blocks[0], np.ndarray) else sparse.vstack(blocks, format="csr")
 
 
-def _jobs(jpegs: Sequence[bytes], settings: Any, size: int = _PICTURES_A_JOB) -> Iterator[tuple[Any, ...]]:
-    return ((jpegs[start : start + size], settings) for start in range(0, len(jpegs), size))
+def _describe_here(jpegs: Sequence[bytes], describers: Describers) -> Iterator[dict[str, Vectors]]:
+    """The next batch is decoded meanwhile, or a GPU would stand waiting for it."""
+
+    def decode(batch: Sequence[bytes]) -> list[Picture]:
+        return [Picture.from_jpeg(jpeg) for jpeg in batch]
+
+    with ThreadPoolExecutor(1) as decoder:
+        for pictures in in_order(decoder, decode, _jobs(jpegs, size=_PICTURES_A_BATCH), 1):
+            yield describe_pictures(pictures, describers)
+
+
+def _jobs(jpegs: Sequence[bytes], *settings: Any, size: int = _PICTURES_A_JOB) -> Iterator[tuple[Any, ...]]:
+    return ((jpegs[start : start + size], *settings) for start in range(0, len(jpegs), size))
