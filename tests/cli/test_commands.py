@@ -34,7 +34,13 @@ def sql(cli, index):
 
 def started(index, *arguments, **environment):
     command = [sys.executable, "-m", "vidx", "sql", "--index", index.folder, *arguments]
-    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=os.environ | environment)
+    return subprocess.Popen(
+        command,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env=os.environ | environment,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a shell's background job would ignore it
+    )
 
 
 def test_ctrl_c_during_a_query_leaves_no_traceback(index, tmp_path):
