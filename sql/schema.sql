@@ -13,11 +13,17 @@ CREATE TABLE layout.videos (
     width INTEGER,           -- as displayed
     height INTEGER,
     frame_rate DOUBLE,
-    start_timecode VARCHAR,
-    created_at TIMESTAMP,    -- when it was recorded, in UTC, if the file says
+    start_timecode VARCHAR,  -- this, created_at and local_time are the tags of the file at `path`
+    created_at TIMESTAMP,
     replaced BOOLEAN,        -- every file that held it now holds something else
-    fingerprint VARCHAR,     -- a hash of its pictures, their timing and rotation
-    segmentation VARCHAR     -- how it was divided into shots
+    fingerprint VARCHAR,     -- names its pictures; videos that have the same one share their labels
+    segmentation VARCHAR,    -- how it was divided into shots
+    local_time TIMESTAMP,
+    -- vidx/media/identity.py explains the rest. They are NULL in a video of format 1 until its file is hashed again.
+    content VARCHAR,
+    pictures UBIGINT,
+    pictures_but_last UBIGINT,
+    timing DOUBLE[]
 );
 
 CREATE TABLE layout.files (
@@ -26,7 +32,14 @@ CREATE TABLE layout.files (
     state VARCHAR,           -- present, missing or replaced
     size BIGINT,             -- NULL after a failure that may pass, so that it is read again
     modified_ns BIGINT,
-    path_bytes BLOB          -- the name as the file system has it, which need not be UTF-8
+    path_bytes BLOB,         -- the name as the file system has it, which need not be UTF-8
+    others BIGINT,           -- a hash of the sizes and times of any other files that the video is read from
+    hashed BOOLEAN,          -- its whole content was compared with the video's, and its tags were read
+    moved BOOLEAN,           -- it was missing when the video first turned up under another name
+    is_link BOOLEAN,         -- it is a symbolic link, and so no copy
+    start_timecode VARCHAR,
+    created_at TIMESTAMP,    -- when it was recorded, in UTC, if the file says
+    local_time TIMESTAMP     -- the same moment by the clock of that place
 );
 
 CREATE TABLE layout.shots (
@@ -64,7 +77,12 @@ CREATE TABLE layout.labels (
     start_s DOUBLE,
     end_s DOUBLE,            -- infinite for a whole video
     shot_id VARCHAR,         -- if the label named a shot
-    sequence BIGINT          -- counts labels in the order given
+    sequence BIGINT,         -- counts labels in the order given
+    import_id INTEGER,       -- counts imports and clicks; NULL for the labels of format 1, which are one import
+    source VARCHAR,          -- the labels file, if it came from one
+    labelled_at TIMESTAMP,
+    width_s DOUBLE,          -- the length of the range that was given, if a part of it has since been removed
+    path VARCHAR             -- as its labels file had it, if its footage was not in the index
 );
 
 CREATE TABLE layout.concepts (

@@ -1,10 +1,11 @@
 -- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video;
 -- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
-CREATE VIEW videos AS FROM stored.videos;
+CREATE VIEW videos AS SELECT * EXCLUDE (content, pictures, pictures_but_last, timing) FROM stored.videos;
 
 CREATE VIEW files AS
-SELECT path, video_id, state, size, make_timestamp(modified_ns // 1000) AS modified_at
+SELECT path, video_id, state, size, make_timestamp(modified_ns // 1000) AS modified_at, start_timecode, created_at,
+       local_time
 FROM stored.files
 WHERE video_id IS NOT NULL;
 

@@ -12,7 +12,7 @@ from PIL import Image
 from tests.export.marked import named, quick_index
 from tests.media.clips import edit, remux, scene, write_video
 from vidx import VidxError
-from vidx.export.timecode import Timebase
+from vidx.media.timecode import Timebase
 
 NTSC = Fraction(30000, 1001)
 TIMEBASES = [Timebase(NTSC, True), Timebase(2 * NTSC, True), Timebase(NTSC), Timebase(Fraction(25))]

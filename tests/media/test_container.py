@@ -1,7 +1,6 @@
 import os
 import shutil
 import time
-from datetime import UTC, datetime
 from pathlib import Path
 
 import av
@@ -136,13 +135,6 @@ def test_a_huge_frame_is_refused_quickly(tmp_path, read):
     with pytest.raises(MediaError, match="limit of 140 megapixels"):
         read(path)
     assert time.process_time() - started < 1
-
-
-def test_the_timecode_and_date_come_from_the_tags(two_shots, tmp_path):
-    tags = {"timecode": "10:00:00:05", "creation_time": "2021-03-04T05:06:07Z"}
-    footage = analyse(remux(two_shots, tmp_path / "v.mov", tags=tags))
-    assert (footage.start_timecode, footage.created_at) == ("10:00:00:05", datetime(2021, 3, 4, 5, 6, 7, tzinfo=UTC))
-    assert (analyse(two_shots).start_timecode, analyse(two_shots).created_at) == (None, None)
 
 
 def test_a_folder_walk_passes_over_hidden_files_and_sidecars():

@@ -3,7 +3,6 @@ import struct
 import subprocess
 import sys
 import zlib
-from datetime import datetime
 
 import numpy as np
 import pytest
@@ -26,7 +25,6 @@ def test_a_still_is_one_shot_with_a_small_bare_keyframe(tmp_path):
     (shot,) = footage.shots
     assert (shot.start_frame, shot.end_frame, shot.start_s, shot.end_s, shot.blank) == (0, 1, 0, 0, False)
     assert (footage.width, footage.height, footage.frame_rate) == (2000, 1000, None)
-    assert footage.created_at == datetime.fromisoformat("2020-05-06T07:08:09+02:00")
     assert pixels_of(shot.jpeg).shape == (240, 480, 3)
     assert b"private" not in shot.jpeg
     assert b"2020:05" not in shot.jpeg

@@ -9,7 +9,7 @@ import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from vidx.errors import FileError, UsageError, VidxError
-from vidx.ingest.walk import stamp
+from vidx.media.stamps import stamp
 from vidx.search.query import sql_errors
 from vidx.store.snapshot import Snapshot
 
@@ -56,7 +56,7 @@ class SourceShot:
         if not present:
             raise FileError(self.path, "is missing. Connect its drive, or ingest it from where it is now.")
         for path in present:
-            if stamp(path) == self.files[path]:
+            if stamp(path)[:2] == self.files[path]:
                 return path
         raise FileError(self.path, "has changed since it was indexed. Run `vidx ingest` on it again.")
 

@@ -8,8 +8,8 @@ from typing import Any
 
 from vidx.errors import VidxError
 from vidx.export.sources import SourceShot
-from vidx.export.timecode import Timebase
 from vidx.media.container import Container
+from vidx.media.timecode import Timebase
 from vidx.rows import printable
 
 _STILL_S = 3.0

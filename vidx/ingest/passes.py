@@ -11,7 +11,8 @@ from vidx.ingest.batch import Outcome, commit_batch
 from vidx.ingest.reader import Reader
 from vidx.ingest.register import Register, StoredContent, moved_files
 from vidx.ingest.sources import Reading, Source
-from vidx.ingest.walk import Listing, Stamp
+from vidx.ingest.walk import Listing
+from vidx.media.stamps import Stamp
 from vidx.profiles import parse_profile
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Writer

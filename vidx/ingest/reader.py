@@ -10,8 +10,8 @@ from pathlib import Path
 from vidx.ingest.jobs import TICK_S, analyse_file, fingerprint_file
 from vidx.ingest.register import StoredContent
 from vidx.ingest.sources import Reading, Source
-from vidx.ingest.walk import stamp
 from vidx.media.footage import Footage, MediaError, NoVideo
+from vidx.media.stamps import stamp
 from vidx.store.activity import progress
 from vidx.workers import WorkerLost, Workers, WorkersGone
 

@@ -4,7 +4,6 @@ import os
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Container, Iterable
-from datetime import UTC
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +80,7 @@ class Register:
 
     def is_unchanged(self, source: Source) -> bool:
         file = self.file(source.path)
-        if file is None or (file["size"], file["modified_ns"]) != source.stamp:
+        if file is None or (file["size"], file["modified_ns"]) != source.stamp[:2]:
             return False
         video = self.videos.get(file["video_id"])
         if video is None or video["status"] == "failed":
@@ -100,7 +99,7 @@ class Register:
     def link(self, source: Source, video: Row | None, *, may_pass: bool = False) -> None:
         """Record that a file holds this video, or no pictures at all."""
         raw, video_id = os.fsencode(source.path), video and video["video_id"]
-        size, modified_ns = (None, None) if may_pass else source.stamp
+        size, modified_ns = (None, None) if may_pass else source.stamp[:2]
         for row in list(self._at[raw]):
             held = self.videos.get(row["video_id"])
             if held is None or held is video or held["status"] == "failed":
@@ -134,8 +133,6 @@ class Register:
             video |= {name: getattr(footage, name) for name in video if hasattr(footage, name)}
             video |= {"fingerprint": reading.fingerprint, "segmentation": source.segmentation}
             video["status"] = "partial" if footage.problem else "ok"
-            if footage.created_at and footage.created_at.tzinfo:
-                video["created_at"] = footage.created_at.astimezone(UTC)
         self._index_video(video)
         self._changed_videos.add(video_id)
         self.link(source, video, may_pass=reading.may_pass)

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from vidx.ingest.walk import Stamp
 from vidx.media.footage import Footage, MasterShot
 from vidx.media.names import is_still_name
+from vidx.media.stamps import Stamp
 
 DEFAULT_COLLECTION = "default"
 _MASTER = "master"

@@ -8,19 +8,13 @@ from pathlib import Path
 
 from vidx.errors import FileError
 from vidx.media.names import is_media_name
+from vidx.media.stamps import Stamp
 from vidx.paths import canonical
 from vidx.store.catalog import is_index
 from vidx.text import path_text
 
 # Where operating systems and network drives keep deleted files and thumbnails.
 _SYSTEM_FOLDERS = {"$recycle.bin", "#recycle", "@eadir", "__macosx", "lost+found", "system volume information"}
-
-Stamp = tuple[int, int]  # size, and modification time in nanoseconds
-
-
-def stamp(path: Path) -> Stamp:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
 
 
 @dataclass
@@ -64,7 +58,7 @@ def _look_up(path: Path) -> tuple[Path, Stamp | None]:
         cause = (getattr(error, "strerror", None) or str(error)).lower().replace("directory", "folder")
         raise FileError(path_text(path), f"{cause}. Check the path, and that its drive is connected.") from error
     if stat.S_ISREG(status.st_mode):
-        return canonical(path), (status.st_size, status.st_mtime_ns)
+        return canonical(path), Stamp(status.st_size, status.st_mtime_ns)
     if not stat.S_ISDIR(status.st_mode):
         raise FileError(path_text(path), "is neither a file nor a folder. Save the video to a file first.")
     if is_index(path):
@@ -91,7 +85,7 @@ def _read_folder(folder: Path, listing: Listing) -> list[Path]:
                     subfolders.append(target)
                     listing.roots += [target] if entry.is_symlink() else []
             elif is_media_name(entry.name) and stat.S_ISREG((status := entry.stat()).st_mode):
-                listing.files[Path(entry)] = status.st_size, status.st_mtime_ns
+                listing.files[Path(entry)] = Stamp(status.st_size, status.st_mtime_ns)
         except OSError as error:
             if not entry.is_symlink():  # a link that leads nowhere is simply not there
                 listing.unreadable[Path(entry)] = f"cannot be read ({error.strerror}). Check its permissions."

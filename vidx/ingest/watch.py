@@ -8,7 +8,8 @@ from threading import Event
 
 from vidx.ingest.batch import Outcome
 from vidx.ingest.passes import Request, ingest_files, note_presence
-from vidx.ingest.walk import Listing, Stamp, list_files
+from vidx.ingest.walk import Listing, list_files
+from vidx.media.stamps import Stamp
 from vidx.store.activity import announce
 from vidx.store.writer import Writer
 from vidx.text import path_text

@@ -44,7 +44,7 @@ def read_labels(connection: Connection, paths: Sequence[Path], *, collection: st
     columns |= {"concept": tuple(row.concept for row in rows), "label": tuple(row.label for row in rows)}
     columns["sequence"] = tuple(range(len(rows)))
     schema = schemas()["labels"]
-    return respell(connection, pa.table({name: columns.get(name, ()) for name in schema.names}, schema))
+    return respell(connection, pa.table({name: columns.get(name, [None] * len(rows)) for name in schema.names}, schema))
 
 
 def known_concepts(connection: Connection) -> list[str]:

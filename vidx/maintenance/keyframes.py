@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from vidx.ingest.reader import Reader
 from vidx.ingest.sources import Source, max_shot_s_of
-from vidx.ingest.walk import stamp
 from vidx.media.footage import MasterShot
+from vidx.media.stamps import stamp
 from vidx.store.snapshot import Snapshot
 from vidx.workers import Workers
 

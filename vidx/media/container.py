@@ -1,10 +1,9 @@
 """A video file: its one stream of interest, the packets of that stream, and what its header says."""
 
-from collections.abc import Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import av
 from av.stream import Disposition
@@ -20,7 +19,7 @@ _FORMATS = (
     "aac,ac3,aiff,apng,asf,avi,dv,flac,flv,gif,gxf,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mp3,mpeg,mpegts,"
     "mpegvideo,mxf,nut,obu,ogg,png_pipe,rm,wav,wtv,yuv4mpegpipe"
 )
-_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_VIDEO_PIXELS)}
+_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file,subfile", "max_pixels": str(MAX_VIDEO_PIXELS)}
 # PyAV 19 always tolerates tags that are not UTF-8, and has no such argument.
 _LENIENT_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -30,12 +29,14 @@ _READ_ATTEMPTS = 20
 class Container:
     """An open video file, to be read once from start to end. vidx never seeks, as many formats cannot do it exactly."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, size: int | None = None) -> None:
+        """With a `size`, only that many bytes of this one file are read."""
         self.path = path
-        self._bytes = check_file(path)
+        self._bytes = size or check_file(path)
+        # The prefix keeps a name such as `take:1.mp4` from being read as a URL.
+        url = f"{f'subfile,,start,0,end,{size},,:' if size else ''}file:{path.absolute()}"
         try:
-            # The prefix keeps a name such as `take:1.mp4` from being read as a URL.
-            self._file = av.open(f"file:{path.absolute()}", "r", options=dict(_OPTIONS), **_LENIENT_TAGS)  # type: ignore[call-overload]
+            self._file = av.open(url, "r", options=dict(_OPTIONS), **_LENIENT_TAGS)  # type: ignore[call-overload]
         except OSError as error:
             raise MediaError(path, f"cannot be read ({error.strerror}). Check the file and its permissions.") from error
         except av.FFmpegError as error:
@@ -59,8 +60,13 @@ class Container:
     def __exit__(self, *_: object) -> None:
         self._file.close()
 
-    def packets(self, progress: Progress | None = None) -> Iterator["av.Packet[VideoStream]"]:
-        """The stream's packets in decoding order. Reading goes on past damage where the format allows it."""
+    def packets(
+        self, progress: Progress | None = None, others: "Callable[[av.Packet[Any]], object] | None" = None
+    ) -> Iterator["av.Packet[VideoStream]"]:
+        """The stream's packets in decoding order. Reading goes on past damage where the format allows it.
+
+        `others` is called with each packet of the file's other streams.
+        """
         failures = 0
         while failures < _READ_ATTEMPTS:
             try:
@@ -74,6 +80,8 @@ class Container:
                         self._packets_read += 1
                         failures = 0
                         yield packet
+                    elif others and packet.size:
+                        others(packet)
                 return
             except av.FFmpegError as error:
                 self.read_error = error.strerror
@@ -105,23 +113,7 @@ class Container:
         """The usual length of a frame, for frames that have no timestamp."""
         return 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
 
-    @property
-    def start_timecode(self) -> str | None:
-        return self._tag("timecode")
-
-    @property
-    def created_at(self) -> datetime | None:
-        for name in ("com.apple.quicktime.creationdate", "creation_time", "modification_date"):
-            try:
-                moment = datetime.fromisoformat(self._tag(name) or "")
-            except ValueError:
-                continue
-            # A clock that was never set gives the start of 1904 or 1970.
-            if moment.date().isoformat() not in ("1904-01-01", "1970-01-01"):
-                return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-        return None
-
-    def _tag(self, name: str) -> str | None:
+    def tag(self, name: str) -> str | None:
         for holder in (self._file, self.stream, *self._file.streams):
             for key, value in holder.metadata.items():
                 if key.lower() == name:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime
 
 from vidx.errors import FileError
 
@@ -51,8 +50,6 @@ class Footage:
     width: int
     height: int
     frame_rate: float | None
-    start_timecode: str | None
-    created_at: datetime | None
     problem: str | None
     """Set if the file was read only in part: why, and how much."""
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -52,8 +51,6 @@ class Scan:
     width: int
     height: int
     frame_rate: float
-    start_timecode: str | None
-    created_at: datetime | None
     problem: str | None
 
 
@@ -100,8 +97,6 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
             times,
             *thumbnails.size,
             _frame_rate(container, times),
-            container.start_timecode,
-            container.created_at,
             _problem(container, thumbnails.damaged_packets, frames, times),
         )
 

@@ -6,7 +6,6 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 
 import numpy as np
@@ -47,11 +46,10 @@ def analyse_still(path: Path) -> Footage:
         # Pillow turns a TIFF upright by itself, and gives its size as displayed.
         if orientation(image) >= 5 and image.format != "TIFF":
             width, height = height, width
-        created_at = _taken_at(image.getexif())
         picture = _keyframe(image)
     thumbnail = np.asarray(picture.resize((32, 24), Image.Resampling.BOX)).transpose(2, 0, 1)
     shot = Shot(0, 1, 0.0, 0.0, "start", 1, 0.0, to_jpeg(picture), bool(are_blank(thumbnail[None])[0]))
-    return Footage([shot], 0.0, width, height, None, None, created_at, None)
+    return Footage([shot], 0.0, width, height, None, None)
 
 
 def orientation(image: Image.Image) -> int:
@@ -109,17 +107,3 @@ def _to_eight_bits(image: Image.Image) -> Image.Image:
     peak = max(float(values.max()), 1.0 if image.mode == "F" else 255.0)
     white = 2.0 ** np.ceil(np.log2(peak))
     return Image.fromarray(np.clip(values * np.float32(256 / white), 0, 255).astype(np.uint8))
-
-
-def _taken_at(exif: Image.Exif) -> datetime | None:
-    """When a photograph was taken. A camera's clock that names no zone is read as UTC."""
-    tags = exif.get_ifd(ExifTags.IFD.Exif)
-    try:
-        clock = datetime.strptime(str(tags.get(ExifTags.Base.DateTimeOriginal)).strip("\0 "), "%Y:%m:%d %H:%M:%S")
-    except ValueError:
-        return None
-    try:
-        zone = datetime.strptime(str(tags.get(ExifTags.Base.OffsetTimeOriginal)).strip("\0 "), "%z").tzinfo
-    except ValueError:
-        zone = UTC
-    return clock.replace(tzinfo=zone)

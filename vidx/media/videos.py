@@ -48,8 +48,6 @@ def analyse_video(
         scanned.width,
         scanned.height,
         scanned.frame_rate,
-        scanned.start_timecode,
-        scanned.created_at,
         " It ".join(filter(None, problems)) or None,
     )
 

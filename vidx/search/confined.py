@@ -12,7 +12,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ from vidx.database import Connection
 from vidx.errors import UsageError, VidxError
 from vidx.rows import batches_of
 from vidx.search.query import prepare, run_statements, sql_errors
+from vidx.store.catalog import Part
 from vidx.store.snapshot import TABLES, Snapshot
 
 _ALLOWED = {"SELECT", "CREATE", "SET", "VARIABLE_SET", "EXPLAIN"}  # all of them end with the process
@@ -78,10 +79,15 @@ def _connect(snapshot: Snapshot, limits: Limits) -> Connection:
     import pyarrow.dataset
 
     connection = snapshot.connect()
-    for table in TABLES:
-        if paths := [str(snapshot.path(part)) for part in snapshot.parts(table)]:
-            connection.register(f"_{table}", pyarrow.dataset.dataset(paths, format="parquet"))
-            connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS FROM _{table}")
+
+    def scan(parts: Sequence[Part]) -> str:
+        name, paths = f"_{parts[0]['table']}_{parts[0].get('format', 1)}", [str(snapshot.path(p)) for p in parts]
+        connection.register(name, pyarrow.dataset.dataset(paths, format="parquet"))
+        return name
+
+    for table in filter(snapshot.parts, TABLES):
+        query = snapshot.select(table, snapshot.parts(table), scan)
+        connection.execute(f"CREATE OR REPLACE VIEW stored.{table} AS {query}")
     connection.execute(
         f"""
         SET temp_directory = '';

@@ -9,7 +9,7 @@ from typing import Any, NotRequired, TypedDict, cast
 
 from vidx.errors import FileError
 
-FORMAT = 1
+FORMAT = 2
 CATALOG = "catalog.json"
 DATA, HISTORY, STAGING = "data", "history", "staging"
 _MARK = "vidx_format"
@@ -32,6 +32,7 @@ class Part(StoredFile):
     table: str
     rows: int
     key: str | None  # the concept or channel version of all its rows, if it was set apart for one
+    format: NotRequired[int]  # that it was written in; format 1 did not record it
 
 
 class ChannelState(TypedDict):
@@ -49,6 +50,8 @@ class Catalog(TypedDict):
     generation: int
     next_video_id: int
     next_label: int
+    next_import: int
+    excludes: list[str]  # the patterns of paths that ingest leaves out
     profile: dict[str, Any] | None
     channels: dict[str, ChannelState]  # every shot has features for each of these
     drafts: dict[str, ChannelState]  # channels being built, which queries do not see
@@ -65,6 +68,8 @@ def empty_catalog() -> Catalog:
         generation=0,
         next_video_id=1,
         next_label=1,
+        next_import=1,
+        excludes=[],
         profile=None,
         channels={},
         drafts={},

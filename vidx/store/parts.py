@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import xxhash
 
 from vidx import database
-from vidx.store.catalog import Part, StoredFile, sync
+from vidx.store.catalog import FORMAT, Part, StoredFile, sync
 from vidx.store.snapshot import TABLES
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
@@ -132,7 +132,7 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
                 rows += len(group)
                 if file.tell() >= layout.file_bytes:
                     break
-        yield Part(**seal(path), table=table, rows=rows, key=key)
+        yield Part(**seal(path), table=table, rows=rows, key=key, format=FORMAT)
 
 
 def _runs(tables: Iterable[pa.Table], column: str) -> Iterator[tuple[str, Iterator[pa.Table]]]:

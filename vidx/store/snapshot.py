@@ -1,7 +1,7 @@
 """The index as one catalog has it. Reading waits for no writer and writes nothing."""
 
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from vidx.database import Connection, file_pattern, literal
 from vidx.errors import VidxError, suggest
 from vidx.store.catalog import DATA, Catalog, Part, StoredFile, history_path, read_catalog
 from vidx.store.holds import Hold
+from vidx.store.migration import in_current_format
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -87,6 +88,10 @@ class Snapshot:
         # Otherwise a folder named like `year=2020` above the index would add a column.
         return f"read_parquet({patterns}, hive_partitioning = false)"
 
+    def select(self, table: str, parts: Sequence[Part], scan: Callable[[Sequence[Part]], str] | None = None) -> str:
+        """A query for the rows of some files of a table, with today's columns. `scan` stands in for this one's."""
+        return in_current_format(table, parts, scan or self.scan)
+
     def _connect_stored(self) -> Connection:
         connection = database.connect("schema")
         weakref.finalize(connection, id, self._hold)  # only to keep the hold alive with the connection
@@ -107,7 +112,7 @@ class Snapshot:
     def _define(self, connection: Connection, table: str) -> None:
         view, parts = f"CREATE OR REPLACE VIEW stored.{table} AS", self.parts(table)
         try:
-            connection.execute(f"{view} FROM {self.scan(parts) if parts else f'layout.{table}'}")
+            connection.execute(f"{view} {self.select(table, parts)}")
         except duckdb.InterruptException:
             raise
         except duckdb.Error as error:  # only the queries that need this table should fail

@@ -20,6 +20,7 @@ from vidx.store.activity import ALIVE
 from vidx.store.catalog import (
     CATALOG,
     DATA,
+    FORMAT,
     HISTORY,
     STAGING,
     DamagedFile,
@@ -37,6 +38,7 @@ from vidx.store.catalog import (
 from vidx.store.cleaning import GRACE_S, clear_dead_stages, clear_unused
 from vidx.store.holds import Hold
 from vidx.store.merging import next_merge
+from vidx.store.migration import is_outdated, needs_migration
 from vidx.store.parts import LAYOUTS, Rows, damage, new_path, seal, write_parts
 from vidx.store.snapshot import Snapshot
 
@@ -84,7 +86,7 @@ def clear_leftovers(folder: Path) -> int:
 @contextmanager
 def open_writer(folder: Path) -> Iterator["Writer"]:
     """A staging folder of one's own. A hold on it tells clean-up that the writer is alive."""
-    read_catalog(folder)
+    catalog = read_catalog(folder)
     stage = folder / STAGING / f"{int(time.time())}-{uuid.uuid4().hex[:12]}"
     with _disk_errors(folder), ExitStack() as stack:
         stack.callback(shutil.rmtree, stage, ignore_errors=True)
@@ -95,7 +97,10 @@ def open_writer(folder: Path) -> Iterator["Writer"]:
             (stage / ALIVE).touch()
             alive = Hold(stage / ALIVE)
             stack.callback(alive.release)
-        yield Writer(folder, stage)
+        writer = Writer(folder, stage)
+        if needs_migration(catalog):
+            writer.migrate()
+        yield writer
 
 
 class Writer:
@@ -122,7 +127,7 @@ class Writer:
             if problem := damage(snapshot.path(part), part):
                 raise DamagedFile(snapshot.path(part), f"{problem}. Run `vidx check`.")
         table = parts[0]["table"]
-        result = snapshot.connection.sql(f"FROM {snapshot.scan(parts)} {clause}", params=parameters)
+        result = snapshot.connection.sql(f"FROM ({snapshot.select(table, parts)}) {clause}", params=parameters)
         return self.stage_rows(table, result.to_arrow_reader(LAYOUTS[table].group_rows))
 
     def path(self, file: StoredFile) -> Path:
@@ -136,6 +141,14 @@ class Writer:
         with self._commit() as commit:
             yield commit
         self._compact(commit.catalog["parts"], commit.changed_tables)
+
+    def migrate(self) -> None:
+        """Rewrite the files of an earlier format, in one commit. A damaged one stays for `vidx check` to deal with."""
+        with self._commit() as commit:
+            for part in filter(is_outdated, commit.catalog["parts"]):
+                with suppress(DamagedFile):
+                    commit.swap([part], self.stage_copy(commit, [part], ""))
+            commit.catalog["vidx_format"] = FORMAT
 
     @contextmanager
     def changing_models(self) -> Iterator[None]:
