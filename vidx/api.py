@@ -40,6 +40,9 @@ class Index:
         profile: PathLike | None = None,
         collection: str | None = None,
         master_shots: PathLike | None = None,
+        exclude: PathLike | Sequence[PathLike] = (),
+        unexclude: PathLike | Sequence[PathLike] = (),
+        list_left_out: bool = False,
         relearn: bool = False,
         retry: bool = False,
         jobs: int | None = None,
@@ -53,6 +56,9 @@ class Index:
         Returns `path, result, video_id, shots, problem` for each file. One that cannot be read raises nothing: its
         result is `failed`. With `watch`, it goes on taking files that have stayed the same for `settle_s`, until
         Ctrl-C or until another thread sets `stop`. `scheduler` is the address of a Dask cluster to do the work.
+
+        The index remembers the patterns in `exclude` until they are given in `unexclude`. The logger `vidx` gets a
+        count of what the folders hold that was left out, or with `list_left_out` every such path.
         """
         from vidx.ingest.run import ingest
 
@@ -62,6 +68,9 @@ class Index:
             profile=None if profile is None else os.fspath(profile),
             collection=collection,
             master_shots=None if master_shots is None else user_path(master_shots),
+            exclude=exclude,
+            unexclude=unexclude,
+            list_left_out=list_left_out,
             relearn=relearn,
             retry=retry,
             jobs=jobs,

@@ -13,6 +13,7 @@ from vidx.ingest.batch import Outcome
 from vidx.ingest.passes import Request, ingest_files, note_presence, said
 from vidx.ingest.walk import list_files
 from vidx.ingest.watch import watch as watch_paths
+from vidx.paths import PathLike
 from vidx.profiles import DEFAULT, Profile, load_profile
 from vidx.store.catalog import read_catalog
 from vidx.store.writer import Writer, create_index, open_writer
@@ -36,6 +37,9 @@ def ingest(
     profile: str | Path | None,
     collection: str | None,
     master_shots: Path | None,
+    exclude: PathLike | Sequence[PathLike],
+    unexclude: PathLike | Sequence[PathLike],
+    list_left_out: bool,
     relearn: bool,
     retry: bool,
     jobs: int | None,
