@@ -1,7 +1,7 @@
 -- From labels as given (the columns of layout.labels) to one label for each shot and concept.
 
--- The videos that can carry labels. A replaced one keeps its labels, until they pass to a live video of the same
--- content.
+-- The videos that can carry labels. A replaced one keeps its labels, until they pass to a live video with the same
+-- pictures.
 CREATE VIEW stored.label_videos AS
 SELECT video_id, fingerprint, duration_s
 FROM stored.videos AS video
@@ -9,34 +9,59 @@ WHERE NOT replaced
    OR NOT EXISTS (FROM stored.videos AS live WHERE live.fingerprint = video.fingerprint AND NOT live.replaced);
 
 -- Every shot that each label reaches. A time range reaches the shots whose keyframe it covers; if none, the shot
--- that it overlaps most. A label that names a shot is as narrow as a moment, unless that shot is gone.
+-- that it overlaps most. A label that names a shot is as narrow as a moment. Once that shot is gone, it is a range.
+--
+-- A range is overruled in a shot if the user later said the opposite of the time by which it got there. That holds
+-- even if the later label reaches other shots, as it may once the video is divided again.
 CREATE MACRO label_hits(given) AS TABLE
-WITH label_targets AS MATERIALIZED (
-    SELECT shot_id, video_id, start_s, end_s, keyframe_s, fingerprint, duration_s
-    FROM stored.shots JOIN (FROM stored.label_videos SEMI JOIN query_table(given) USING (fingerprint)) USING (video_id)
-)
-SELECT shot_id, concept, label, 0.0 AS width_s, sequence
-FROM query_table(given) SEMI JOIN label_targets USING (shot_id)
+WITH
+    label_targets AS MATERIALIZED (
+        SELECT shot_id, video_id, start_s, end_s, keyframe_s, fingerprint, duration_s
+        FROM stored.shots
+        JOIN (FROM stored.label_videos SEMI JOIN query_table(given) USING (fingerprint)) USING (video_id)
+    ),
+    label_rows AS MATERIALIZED (
+        SELECT fingerprint, shot_id, concept, label, start_s, end_s, width_s, sequence, named_video,
+               coalesce(import_id, 0) AS import_id
+        FROM query_table(given)
+        LEFT JOIN (SELECT fingerprint, shot_id, video_id AS named_video FROM label_targets) USING (fingerprint, shot_id)
+    ),
+    range_hits AS MATERIALIZED (
+        SELECT
+            shot.shot_id, shot.video_id, shot.fingerprint, span.concept, span.label, span.import_id, span.sequence,
+            span.start_s, least(span.end_s, shot.duration_s) AS until_s,
+            coalesce(span.width_s, until_s - span.start_s) AS given_width_s,
+            shot.keyframe_s >= span.start_s AND shot.keyframe_s < span.end_s AS covers,
+            if(covers, shot.keyframe_s, (span.start_s + until_s) / 2) AS reached_at_s
+        FROM (FROM label_rows WHERE named_video IS NULL) AS span
+        JOIN label_targets AS shot
+          ON shot.fingerprint = span.fingerprint AND shot.start_s <= span.end_s AND shot.end_s >= span.start_s
+        QUALIFY covers OR 1 = row_number() OVER (
+            PARTITION BY span.concept, span.sequence, shot.video_id
+            ORDER BY covers DESC, least(span.end_s, shot.end_s) - greatest(span.start_s, shot.start_s) DESC,
+                     shot.start_s DESC
+        )
+    ),
+    overruled_hits AS (
+        SELECT hit.shot_id, hit.sequence, true AS overruled
+        FROM range_hits AS hit SEMI JOIN label_rows AS later
+          ON later.fingerprint = hit.fingerprint AND later.concept = hit.concept AND later.label = 1 - hit.label
+         AND later.start_s <= hit.reached_at_s AND later.end_s > hit.reached_at_s
+         AND (later.import_id > hit.import_id OR (later.shot_id IS NOT NULL AND later.sequence > hit.sequence))
+         AND coalesce(later.named_video, hit.video_id) = hit.video_id
+        GROUP BY ALL
+    )
+SELECT shot_id, concept, label, import_id, 0.0 AS width_s, sequence, start_s, end_s, false AS overruled
+FROM label_rows WHERE named_video IS NOT NULL
 UNION ALL
-SELECT shot_id, concept, label, width_s, sequence
-FROM (
-    SELECT
-        shot.shot_id, shot.video_id, shot.start_s, concept, label, sequence,
-        least(span.end_s, shot.duration_s) - span.start_s AS width_s,
-        shot.keyframe_s >= span.start_s AND shot.keyframe_s < span.end_s AS covers,
-        least(span.end_s, shot.end_s) - greatest(span.start_s, shot.start_s) AS overlap_s
-    FROM (FROM query_table(given) ANTI JOIN label_targets USING (shot_id)) AS span
-    JOIN label_targets AS shot
-      ON shot.fingerprint = span.fingerprint AND shot.start_s <= span.end_s AND shot.end_s >= span.start_s
-)
-QUALIFY covers OR 1 = row_number() OVER (
-    PARTITION BY concept, sequence, video_id ORDER BY covers DESC, overlap_s DESC, start_s DESC
-);
+SELECT shot_id, concept, label, import_id, given_width_s, sequence, start_s, until_s, overruled IS NOT NULL
+FROM range_hits LEFT JOIN overruled_hits USING (shot_id, sequence);
 
--- A narrower label beats a wider one, and a later an earlier.
+-- A later import or click beats an earlier one. Within an import, a narrower label beats a wider, then a later row.
 CREATE MACRO resolve_labels(given) AS TABLE
-SELECT shot_id, concept, arg_min(label, (round(width_s, 6), -sequence)) AS label
+SELECT shot_id, concept, arg_max(label, (import_id, -round(width_s, 6), sequence)) AS label
 FROM label_hits(given)
+WHERE NOT overruled
 GROUP BY shot_id, concept;
 
 CREATE VIEW labels AS FROM resolve_labels('stored.labels');

@@ -19,6 +19,8 @@ CREATE TABLE layout.videos (
     fingerprint VARCHAR,     -- names its pictures; videos that have the same one share their labels
     segmentation VARCHAR,    -- how it was divided into shots
     local_time TIMESTAMP,
+    superseded_by INTEGER,   -- the longer or retimed recording that took its place and its labels
+    retiming DOUBLE[],       -- the factor and the shift that turn its times into those of that recording
     -- vidx/media/identity.py explains the rest. They are NULL in a video of format 1 until its file is hashed again.
     content VARCHAR,
     pictures UBIGINT,

@@ -1,7 +1,8 @@
 -- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video;
 -- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
-CREATE VIEW videos AS SELECT * EXCLUDE (content, pictures, pictures_but_last, timing) FROM stored.videos;
+CREATE VIEW videos AS
+SELECT * EXCLUDE (superseded_by, retiming, content, pictures, pictures_but_last, timing) FROM stored.videos;
 
 CREATE VIEW files AS
 SELECT path, video_id, state, size, make_timestamp(modified_ns // 1000) AS modified_at, start_timecode, created_at,
@@ -35,3 +36,10 @@ CREATE VIEW scores AS SELECT concept, channel, shot_id, score FROM stored.scores
 CREATE VIEW fused_scores AS SELECT concept, shot_id, score FROM stored.fused_scores WHERE is_live(video_id);
 
 CREATE VIEW experiments AS FROM stored.experiments;
+
+-- How many labels replaced videos took out of the rankings: those of pictures that no live video has.
+CREATE VIEW stored.replaced_labels AS
+SELECT video_id, count(DISTINCT sequence) AS labels
+FROM (SELECT fingerprint, max(video_id) AS video_id FROM stored.videos GROUP BY 1 HAVING bool_and(replaced))
+JOIN stored.labels USING (fingerprint)
+GROUP BY video_id;

@@ -94,6 +94,33 @@ class Index:
         with open_writer(self.folder) as writer:
             return store_labels(writer, labels)
 
+    def imports(self) -> "pa.Table":
+        """`import_id, imported_at, labels, concepts, files` for each import of labels, oldest first."""
+        from vidx.maintenance.labels import imports
+
+        return imports(self._read())
+
+    def undo_import(self, import_id: int) -> "pa.Table":
+        """Remove the labels of one import, and no others. Returns its row of `imports`."""
+        from vidx.maintenance.labels import undo_import
+
+        return undo_import(self.folder, import_id)
+
+    def unlabel(self, concept: str, *targets: PathLike, at_s: float | None = None) -> "pa.Table":
+        """Remove a concept's labels from shots, named by id or by file. `at_s` picks one shot of each file.
+
+        Returns `shot_id, concept, label` for those that went.
+        """
+        from vidx.maintenance.labels import unlabel
+
+        return unlabel(self.folder, concept, [os.fspath(target) for target in targets], at_s)
+
+    def rename(self, old: str, new: str, *, merge: bool = False) -> None:
+        """Give a concept another name. With `merge`, that may be another concept's, which gains its labels."""
+        from vidx.maintenance.renaming import rename_concept
+
+        rename_concept(self.folder, old, new, merge=merge)
+
     def train(
         self,
         *concepts: str,
@@ -196,8 +223,8 @@ class Index:
         return export_result(self._read(), result, user_path(to), kind, overwrite=overwrite)
 
     def labels(self, *concepts: str, collection: str | None = None) -> "DuckDBPyRelation":
-        """`path, start_s, end_s, concept, label` for each labelled shot. Exported as CSV, it is a labels file."""
-        from vidx.export.tables import labels_table
+        """`path, start_s, end_s, concept, label, fingerprint, exact_s` for each labelled shot: a labels file."""
+        from vidx.export.labels import labels_table
 
         return labels_table(self._read(collection), concepts, collection)
 

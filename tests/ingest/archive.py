@@ -172,3 +172,27 @@ def trained(tmp_path, tmp_path_factory, warm):
 
 def copy_index(index, to):
     return vidx.open(shutil.copytree(index.folder, to))
+
+
+@pytest.fixture(scope="session")
+def six(tmp_path_factory):
+    """Six shots of a second each."""
+    return write_video(tmp_path_factory.mktemp("six") / "six.mp4", edit([25] * 6, seed=11), options={"g": "25"})
+
+
+@pytest.fixture
+def place(tmp_path, warm):
+    """An empty folder of footage, and an index that has a cheap profile."""
+    (footage := tmp_path / "footage").mkdir()
+    (index := vidx.open(tmp_path / "index")).ingest(footage, profile=profile(tmp_path))
+    return SimpleNamespace(index=index, footage=footage)
+
+
+def labelled(index):
+    """The file name, start and label of each labelled shot that is in the rankings."""
+    query = "SELECT parse_filename(path), round(start_s, 2), label FROM labels JOIN shots USING (shot_id)"
+    return rows(index, f"{query} JOIN videos USING (video_id) ORDER BY ALL")
+
+
+def live(index):
+    return [name for (name,) in rows(index, "SELECT parse_filename(path) FROM videos WHERE NOT replaced ORDER BY 1")]

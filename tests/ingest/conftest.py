@@ -1,1 +1,1 @@
-from tests.ingest.archive import archive, trained, warm  # noqa: F401
+from tests.ingest.archive import archive, place, six, trained, warm  # noqa: F401

@@ -11,11 +11,12 @@ from vidx.cli.evaluate import evaluate
 from vidx.cli.experiment import experiment
 from vidx.cli.export import export
 from vidx.cli.ingest import ingest
-from vidx.cli.learn import label, train
+from vidx.cli.labels import imports, label, rename, unlabel
 from vidx.cli.maintain import check, forget, status
 from vidx.cli.search import search, sql
 from vidx.cli.serve import serve
 from vidx.cli.shots import shots
+from vidx.cli.train import train
 from vidx.errors import UsageError, VidxError
 from vidx.rows import printable
 from vidx.text import valid_text
@@ -60,7 +61,7 @@ def main() -> None:
 
 
 for command in (
-    *(ingest, label, train, search, sql, evaluate, experiment),
+    *(ingest, label, imports, unlabel, rename, train, search, sql, evaluate, experiment),
     *(shots, export, serve, status, check, forget, demo),
 ):
     main.add_command(command)

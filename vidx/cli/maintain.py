@@ -102,17 +102,20 @@ def _status_rows(found: "Status", brief: bool) -> Iterator[tuple[str, Any, str]]
     yield "hours", round(found["hours"], 4), ""
     profile = f"{', '.join(found['channels'])} (profile {found['profile']})" if found["profile"] else ""
     yield "channels", len(found["channels"]), profile.strip()
-    yield "labels", found["labels"], ""
+    waiting = found["waiting_labels"]
+    yield "labels", found["labels"], f"{waiting} of them wait for footage that is not in the index" if waiting else ""
     yield "concepts", len(found["concepts"]), ", ".join(found["concepts"][: _NAMED if brief else None])
     largest = ", ".join(f"{kind} {_size(size)}" for kind, size in disk.items() if 50 * size > sum(disk.values()))
     yield "disk_bytes", sum(disk.values()), f"{_size(sum(disk.values()))}{': ' if largest else ''}{largest}"
     yield "free_bytes", found["free_bytes"], _size(found["free_bytes"])
-    for kind, count in (("failed", found["failed"]), ("partial", found["partial"]), ("missing", found["missing"])):
+    for kind in ("failed", "partial", "missing", "replaced"):
         named = [each for each in found["troubles"] if each["status"] == kind][: _NAMED if brief else None]
-        yield kind, count, "`vidx sql -f problems` lists them all." if count > len(named) else ""
+        if kind == "replaced":
+            yield kind, found[kind], f"Labels affected: {found['replaced_labels']}." if found[kind] else ""
+        else:
+            yield kind, found[kind], "`vidx sql -f problems` lists them all." if found[kind] > len(named) else ""
         for each in named:
             yield f"{kind}_file", None, ": ".join(filter(None, [each["path"], each["problem"]]))
-    yield "replaced", found["replaced"], ""
     yield from (("stale", None, advice) for advice in found["stale"])
     for job in found["running"]:
         share = None if job["fraction"] is None else f"{job['fraction']:.0%}"

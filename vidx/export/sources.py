@@ -3,15 +3,16 @@
 import os
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
 from vidx.errors import FileError, UsageError, VidxError
-from vidx.media.stamps import stamp
+from vidx.media.stamps import exists, stamp
 from vidx.search.query import sql_errors
 from vidx.store.snapshot import Snapshot
+from vidx.text import path_text
 
 Result: TypeAlias = "DuckDBPyRelation | pa.Table"
 
@@ -19,9 +20,13 @@ _SHOTS = """
     SELECT shot_id, video_id, path, start_s, end_s, start_frame, end_frame, duration_s, frame_rate, start_timecode
     FROM shots JOIN videos USING (video_id) WHERE shot_id IN (SELECT unnest(?::VARCHAR[]))
 """
+# Until a file of format 1 is hashed again, it may be a dub, and its own timecode is unknown.
 _FILES = """
-    SELECT video_id, path_bytes, size, modified_ns FROM stored.files
-    WHERE state != 'replaced' AND video_id IN (SELECT unnest(?::INTEGER[])) ORDER BY path
+    SELECT video_id, path_bytes, size, modified_ns, if(hashed, file.start_timecode, video.start_timecode)
+    FROM stored.files AS file JOIN stored.videos AS video USING (video_id)
+    WHERE state != 'replaced' AND video_id IN (SELECT unnest(?::INTEGER[]))
+    QUALIFY hashed OR NOT bool_or(hashed IS TRUE) OVER (PARTITION BY video_id)
+    ORDER BY file.path != video.path, file.path
 """
 
 
@@ -31,7 +36,7 @@ class SourceShot:
 
     shot_id: str
     video_id: int
-    path: str
+    path: str  # of a file that is there and unchanged, if any is; the timecode is that file's
     start_s: float
     end_s: float
     start_frame: int
@@ -52,7 +57,7 @@ class SourceShot:
 
     def file(self) -> Path:
         """A file that still holds the video."""
-        present = [path for path in self.files if path.exists()]
+        present = [path for path in self.files if exists(path)]
         if not present:
             raise FileError(self.path, "is missing. Connect its drive, or ingest it from where it is now.")
         for path in present:
@@ -84,6 +89,10 @@ def find_shots(snapshot: Snapshot, scores: dict[str, float | None]) -> list[Sour
     if unknown := [shot_id for shot_id in scores if shot_id not in found]:
         raise VidxError(f"The index has no shot {unknown[0]!r}. The shot_id column must hold ids from `shots`.")
     files: dict[int, dict[Path, tuple[int, int]]] = {row["video_id"]: {} for row in found.values()}
-    for video_id, path, size, modified_ns in snapshot.rows(_FILES, list(files)):
-        files[video_id][Path(os.fsdecode(path))] = size, modified_ns
-    return [SourceShot(**found[key], files=files[found[key]["video_id"]], score=score) for key, score in scores.items()]
+    usable: dict[int, dict[str, Any]] = {}
+    for video_id, raw, size, modified_ns, timecode in snapshot.rows(_FILES, list(files)):
+        files[video_id][path := Path(os.fsdecode(raw))] = size, modified_ns
+        if video_id not in usable and exists(path) and stamp(path)[:2] == (size, modified_ns):
+            usable[video_id] = {"path": path_text(path), "start_timecode": timecode}
+    rows = (found[key] | usable.get(found[key]["video_id"], {}) | {"score": score} for key, score in scores.items())
+    return [SourceShot(**row, files=files[row["video_id"]]) for row in rows]

@@ -9,7 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from vidx.ingest.register import Register, Row
+from vidx.ingest.following import follow_labels
+from vidx.ingest.linking import is_as_stamped, link, match, new_video
+from vidx.ingest.matching import Row
+from vidx.ingest.register import Register
 from vidx.ingest.sources import Reading
 from vidx.store.catalog import channel_versions
 from vidx.store.parts import schemas
@@ -32,6 +35,7 @@ class Outcome:
     video_id: int | None = None
     shots: int = 0  # that were added
     problem: str | None = None
+    unindexed: str | None = None  # what else a new file holds
 
     def __str__(self) -> str:
         news = {"added": f"video {self.video_id}, shots: {self.shots}", "known": f"already video {self.video_id}"}
@@ -58,8 +62,8 @@ def commit_batch(
         with writer.commit() as commit:
             # Another process may have changed the channels or the detectors meanwhile.
             if _models(commit) == _models(snapshot):
-                fingerprints = {reading.fingerprint for reading in readings if reading.fingerprint}
-                register = Register(commit, [reading.source.path for reading in readings], fingerprints)
+                identities = [reading.identity for reading in readings if reading.identity]
+                register = Register(commit, [reading.source.path for reading in readings], identities)
                 outcomes, rows, kept = list[Outcome | None](), [], list[int]()
                 for reading in readings:
                     outcomes.append(outcome := _place(commit, register, reading, listed))
@@ -104,16 +108,25 @@ def _place(commit: Commit, register: Register, reading: Reading, listed: Contain
         # Nothing is known of what the file holds now, so what it held stays in the rankings.
         return Outcome(path, "failed", before["video_id"] if before else None, problem=reading.problem)
     if not reading.has_pictures:
-        register.link(source, None)
+        link(register, reading, None)
         return Outcome(path, "skipped", problem=reading.problem)
-    if reading.fingerprint and (video := register.match(source, reading.fingerprint, listed)):
-        register.link(source, video)
-        return Outcome(path, "known", video["video_id"])
-    if not reading.problem and not reading.footage:
+    file = register.file(source.path)
+    if reading.identity and (video := match(register, source, reading.identity, listed)):
+        enters = not register.is_live(video)
+        only_hashed = video is before and file and not file["hashed"] and is_as_stamped(file, source)
+        outcome = Outcome(path, "unchanged" if only_hashed else "known", video["video_id"])
+    elif reading.problem or reading.footage:
+        video, enters = new_video(register, commit, reading), bool(reading.footage)
+        result = "added" if video["status"] == "ok" else video["status"]
+        shots = len(reading.footage.shots) if reading.footage else 0
+        unindexed = reading.identity.unindexed if reading.identity else None
+        outcome = Outcome(path, result, video["video_id"], shots, video["problem"], unindexed)
+    else:
         return None
-    video = register.add_video(commit, reading)
-    result, shots = "added" if video["status"] == "ok" else video["status"], reading.footage and reading.footage.shots
-    return Outcome(path, result, video["video_id"], len(shots or ()), video["problem"])
+    link(register, reading, video)
+    if enters:
+        follow_labels(commit, register, reading, video, before)
+    return outcome
 
 
 def _shot_rows(reading: Reading, video_id: int | None) -> list[Row]:

@@ -7,16 +7,15 @@ from pathlib import Path
 
 from vidx.ingest.sources import Source
 from vidx.media.footage import Footage
+from vidx.media.identity import Identity, identify
 from vidx.workers import watchdog
 
 TICK_S = 0.25
 
 
-def fingerprint_file(patience_s: float, source: Source) -> str:
-    from vidx.media.fingerprint import fingerprint
-
+def identify_file(patience_s: float, source: Source) -> Identity:
     with _watched(patience_s, source, None) as advance:
-        return fingerprint(source.path, advance)
+        return identify(source.path, advance, source.earlier)
 
 
 def analyse_file(patience_s: float, source: Source, threads: int, report: Path) -> Footage:

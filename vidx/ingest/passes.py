@@ -8,9 +8,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidx.ingest.batch import Outcome, commit_batch
+from vidx.ingest.linking import is_unchanged
+from vidx.ingest.matching import StoredContent
 from vidx.ingest.reader import Reader
-from vidx.ingest.register import Register, StoredContent, moved_files
+from vidx.ingest.register import Register, moved_files
 from vidx.ingest.sources import Reading, Source
+from vidx.ingest.summary import report_replaced, report_unindexed
 from vidx.ingest.walk import Listing
 from vidx.media.stamps import Stamp
 from vidx.profiles import parse_profile
@@ -60,6 +63,7 @@ def ingest_files(
         else:
             yield said(item)
     stored, added = StoredContent(snapshot) if sources else None, 0
+    replaced, incomplete = snapshot.catalog["replaced"], []
     del snapshot  # or its files would stay on the disk for the whole ingest
     while sources:
         reader, again = Reader(stored, workers, writer.stage), list[Source]()
@@ -69,6 +73,7 @@ def ingest_files(
             for reading, outcome in zip(batch, outcomes, strict=True):
                 if outcome:
                     added += outcome.shots
+                    incomplete += [outcome] if outcome.unindexed else []
                     yield said(outcome)
                 else:
                     again.append(reading.source)
@@ -76,6 +81,8 @@ def ingest_files(
                 update_channels(writer, workers)
                 added = 0
         sources, stored = again, None
+    report_unindexed(incomplete)
+    report_replaced(writer.read(), replaced)
 
 
 def said(outcome: Outcome) -> Outcome:
@@ -97,8 +104,11 @@ def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> 
                     continue
                 shots = reference.shots
                 collection = collection or (None if register.file(path) else reference.use)
-            source, video = Source(path, files[path], collection, max_shot_s, shots), register.video(path) or {}
-            if register.is_unchanged(source) and not (request.retry and video.get("problem")):
+            file, video = register.file(path), register.video(path) or {}
+            is_old = file and file["size"] and video.get("fingerprint") and not video["content"]
+            earlier = (video["fingerprint"], file["size"]) if file and is_old else None
+            source = Source(path, files[path], collection, max_shot_s, shots, earlier)
+            if is_unchanged(register, source) and not (request.retry and video.get("problem")):
                 yield Outcome(path_text(path), "unchanged", video.get("video_id"), problem=video.get("problem"))
             else:
                 yield source

@@ -7,10 +7,11 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from vidx.ingest.jobs import TICK_S, analyse_file, fingerprint_file
-from vidx.ingest.register import StoredContent
+from vidx.ingest.jobs import TICK_S, analyse_file, identify_file
+from vidx.ingest.matching import StoredContent
 from vidx.ingest.sources import Reading, Source
 from vidx.media.footage import Footage, MediaError, NoVideo
+from vidx.media.identity import Identity
 from vidx.media.stamps import stamp
 from vidx.store.activity import progress
 from vidx.workers import WorkerLost, Workers, WorkersGone
@@ -30,7 +31,7 @@ class Reader:
 
     def __init__(self, stored: StoredContent | None, workers: Workers, stage: Path) -> None:
         self._stored, self._workers, self._stage = stored, workers, stage
-        self._analyses: dict[tuple[str, str], Future[Footage]] = {}  # so that copies are decoded once
+        self._analyses: dict[tuple[str, ...], Future[Footage]] = {}  # so that copies are decoded once
         self._lock = threading.Lock()
 
     def read(self, sources: Sequence[Source]) -> Iterator[Reading | None]:
@@ -69,18 +70,18 @@ class Reader:
     def release(self, readings: Sequence[Reading]) -> None:
         """These readings are stored, so later copies of them need no decoding."""
         for reading in readings:
-            if reading.footage and reading.fingerprint:
+            if reading.footage and reading.identity:
                 if self._stored:
-                    self._stored.add(reading.source, reading.fingerprint)
-                self._analyses.pop((reading.fingerprint, reading.source.segmentation), None)
+                    self._stored.add(reading.source, reading.identity)
+                self._analyses.pop(_key(reading.source, reading.identity), None)
 
     def _read(self, source: Source, threads: int, report: Path) -> Reading:
         try:
             with _steady(source):
-                fingerprint = self._workers.run(fingerprint_file, PATIENCE_S, source)
-            if self._stored and self._stored.has(source, fingerprint):
-                return Reading(source, fingerprint)
-            return Reading(source, fingerprint, self._analyse_once(source, fingerprint, threads, report))
+                identity = self._workers.run(identify_file, PATIENCE_S, source)
+            if self._stored and self._stored.has(source, identity):
+                return Reading(source, identity)
+            return Reading(source, identity, self._analyse_once(source, identity, threads, report))
         except _Unsettled:
             return Reading(source, problem="changed or vanished while it was read. Ingest it again.", unsettled=True)
         except MediaError as error:
@@ -95,8 +96,8 @@ class Reader:
         except Exception as error:  # whatever one file provokes, the others go on
             return Reading(source, problem=f"cannot be decoded ({error!r}).", may_pass=True)
 
-    def _analyse_once(self, source: Source, fingerprint: str, threads: int, report: Path) -> Footage:
-        key, mine = (fingerprint, source.segmentation), Future[Footage]()
+    def _analyse_once(self, source: Source, identity: Identity, threads: int, report: Path) -> Footage:
+        key, mine = _key(source, identity), Future[Footage]()
         while True:
             with self._lock:
                 first = self._analyses.setdefault(key, mine)
@@ -129,8 +130,15 @@ def _cost(source: Source) -> int:
     return source.stamp[0] + 20_000
 
 
+def _key(source: Source, identity: Identity) -> tuple[str, ...]:
+    """The same for files that would give the same shots."""
+    return identity.fingerprint, identity.content, source.segmentation
+
+
 def _weight(reading: Reading) -> int:
-    return sum(len(shot.jpeg) for shot in reading.footage.shots) if reading.footage else 0
+    """About how many bytes a reading holds."""
+    keyframes = sum(len(shot.jpeg) for shot in reading.footage.shots) if reading.footage else 0
+    return keyframes + (16 * len(reading.identity.prefixes) if reading.identity else 0)
 
 
 @contextmanager

@@ -1,44 +1,24 @@
-"""Which files hold which videos: the `videos` and `files` tables, and the rules for changing them."""
+"""Which files hold which videos: rows of the `videos` and `files` tables, edited in memory and saved together."""
 
 import os
-from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
-from vidx.ingest.sources import DEFAULT_COLLECTION, Reading, Source
+from vidx.ingest.matching import Row
 from vidx.ingest.walk import Listing
+from vidx.media.identity import Identity
+from vidx.media.stamps import exists
 from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Commit
 from vidx.text import path_text
 
-Row = dict[str, Any]
-
 _STATES = ("present", "missing", "replaced")  # best first
-
-
-class StoredContent:
-    """The fingerprints that an index has, held compactly: enough to tell that a file needs no decoding."""
-
-    def __init__(self, snapshot: Snapshot) -> None:
-        query = "SELECT fingerprint, segmentation FROM stored.videos WHERE fingerprint IS NOT NULL ORDER BY 1"
-        self._fingerprints, self._segmentations = snapshot.table(query).combine_chunks().columns
-        self._added: set[tuple[str, str]] = set()
-
-    def add(self, source: Source, fingerprint: str) -> None:
-        self._added.add((fingerprint, source.segmentation))
-
-    def has(self, source: Source, fingerprint: str) -> bool:
-        row = bisect_left(self._fingerprints, fingerprint, key=str)
-        while row < len(self._fingerprints) and str(self._fingerprints[row]) == fingerprint:
-            if source.accepts(str(self._segmentations[row])):
-                return True
-            row += 1
-        return (fingerprint, source.segmentation) in self._added
+_TAGS = ("start_timecode", "created_at", "local_time")
 
 
 def moved_files(snapshot: Snapshot, listing: Listing) -> list[Path]:
@@ -57,103 +37,84 @@ def moved_files(snapshot: Snapshot, listing: Listing) -> list[Path]:
     return [Path(os.fsdecode(raw)) for (raw,) in found]
 
 
-class Register:
-    """The rows of both tables that bear on some paths and contents. Edits take effect by `save`, in a commit."""
+def path_of(file: Row) -> Path:
+    return Path(os.fsdecode(file["path_bytes"]))
 
-    def __init__(self, snapshot: Snapshot, paths: Iterable[Path], fingerprints: Iterable[str] = ()) -> None:
+
+class Register:
+    """The rows of both tables that bear on some paths and identities. Edits take effect by `save`, in a commit."""
+
+    def __init__(self, snapshot: Snapshot, paths: Iterable[Path], identities: Sequence[Identity] = ()) -> None:
         self.videos: dict[int, Row] = {}
-        self._alike: dict[str, list[Row]] = defaultdict(list)  # videos by fingerprint
+        self._by_hash: dict[str | int, dict[int, Row]] = defaultdict(dict)
         self._at: dict[bytes, list[Row]] = defaultdict(list)  # files by path
         self._holding: dict[int, list[Row]] = defaultdict(list)  # files by video
         self._changed_videos: set[int] = set()
         self._changed_paths: set[bytes] = set()
         if snapshot.count("files"):
-            self._load(snapshot, paths, fingerprints)
+            self._load(snapshot, paths, identities)
         self._stored_videos, self._stored_paths = set(self.videos), set(self._at)
 
     def file(self, path: Path) -> Row | None:
         """The row of what the path held when it was last seen."""
-        return next((row for row in self._at.get(os.fsencode(path), ()) if row["state"] != "replaced"), None)
+        return next((row for row in self.history(path) if row["state"] != "replaced"), None)
 
     def video(self, path: Path) -> Row | None:
         return self.videos.get((self.file(path) or {}).get("video_id", 0))
 
-    def is_unchanged(self, source: Source) -> bool:
-        file = self.file(source.path)
-        if file is None or (file["size"], file["modified_ns"]) != source.stamp[:2]:
-            return False
-        video = self.videos.get(file["video_id"])
-        if video is None or video["status"] == "failed":
-            return True
-        return source.accepts(video["segmentation"]) and source.collection in (None, video["collection"])
+    def history(self, path: Path) -> list[Row]:
+        """A row for each video that the path has held."""
+        return list(self._at.get(os.fsencode(path), ()))
 
-    def match(self, source: Source, fingerprint: str, listed: Container[Path]) -> Row | None:
-        """The stored video that a file with this content belongs to, if any."""
-        own = (self.file(source.path) or {}).get("video_id")
-        videos = [video for video in self._alike.get(fingerprint, ()) if source.accepts(video["segmentation"])]
-        videos.sort(key=lambda video: (video["video_id"] != own, video["replaced"]))
-        within = [video for video in videos if source.collection in (None, video["collection"])]
-        # A video moves to the collection asked for, unless a copy elsewhere keeps it in its own.
-        return next(iter(within or [video for video in videos if not self._is_held_elsewhere(video, listed)]), None)
+    def files(self, video: Row, *states: str) -> list[Row]:
+        return [row for row in self._holding[video["video_id"]] if row["state"] in states]
 
-    def link(self, source: Source, video: Row | None, *, may_pass: bool = False) -> None:
-        """Record that a file holds this video, or no pictures at all."""
-        raw, video_id = os.fsencode(source.path), video and video["video_id"]
-        size, modified_ns = (None, None) if may_pass else source.stamp[:2]
-        for row in list(self._at[raw]):
-            held = self.videos.get(row["video_id"])
-            if held is None or held is video or held["status"] == "failed":
-                self._remove(row)
-            else:
-                self._set_state(row, "replaced")
-        row = {"path": path_text(source.path), "path_bytes": raw, "size": size, "modified_ns": modified_ns}
-        self._index_file(row | {"video_id": video_id})
-        self._set_state(self._at[raw][-1], "present")
-        if video is not None:
-            video["collection"] = source.collection or video["collection"]
-            self.check(row for row in self._holding[video["video_id"]] if row["path_bytes"] != raw)
+    def is_live(self, video: Row) -> bool:
+        return bool(self.files(video, "present", "missing"))
 
-    def add_video(self, commit: Commit, reading: Reading) -> Row:
-        source, footage = reading.source, reading.footage
-        before = self.video(source.path)
-        # New shots always come under a new number: that is how a training run finds those that it missed.
-        if before and before["status"] == "failed" and not footage:
-            video_id = before["video_id"]
-        else:
-            video_id = commit.catalog["next_video_id"]
-            commit.catalog["next_video_id"] += 1
-        video = dict.fromkeys(schemas()["videos"].names) | {
-            "video_id": video_id,
-            "collection": source.collection or (before["collection"] if before else DEFAULT_COLLECTION),
-            "status": "failed",
-            "problem": reading.problem,
-            "replaced": False,
-        }
-        if footage:
-            video |= {name: getattr(footage, name) for name in video if hasattr(footage, name)}
-            video |= {"fingerprint": reading.fingerprint, "segmentation": source.segmentation}
-            video["status"] = "partial" if footage.problem else "ok"
+    def sharing_labels(self, video: Row) -> list[Row]:
+        """The videos with this one's fingerprint, itself included."""
+        return list(self._by_hash[video["fingerprint"]].values())
+
+    def related(self, identity: Identity) -> list[Row]:
+        """The videos whose pictures may be these, or the first of these, oldest first."""
+        keys = self._by_hash.keys() & {*_fingerprints(identity), *identity.prefixes}
+        found = {video_id: video for key in keys for video_id, video in self._by_hash[key].items()}
+        return [found[video_id] for video_id in sorted(found)]
+
+    def put_video(self, video: Row, **changes: object) -> None:
+        video |= changes
         self._index_video(video)
-        self._changed_videos.add(video_id)
-        self.link(source, video, may_pass=reading.may_pass)
-        return video
+        self._changed_videos.add(video["video_id"])
 
-    def unlink(self, path: Path, video_id: int | None) -> None:
-        """Drop the record that a file holds, or held, this video."""
-        for row in list(self._at[os.fsencode(path)]):
-            if row["video_id"] == video_id:
-                self._remove(row)
+    def put_file(self, row: Row) -> None:
+        self._index_file(row)
+        self._note(row)
+
+    def remove_file(self, row: Row) -> None:
+        self._note(row)
+        self._at[row["path_bytes"]].remove(row)
+        self._holding[row["video_id"]].remove(row)
+
+    def change_file(self, row: Row, **changes: object) -> None:
+        if row | changes != row:
+            row |= changes
+            self._note(row)
 
     def check(self, files: Iterable[Row]) -> None:
         """Note whether each file is there. A missing one loses nothing: its drive may only be unplugged."""
         for row in files:
-            if row["state"] != "replaced":
-                self._set_state(row, "present" if os.path.exists(row["path_bytes"]) else "missing")  # noqa: PTH110
+            if row["state"] != "replaced" and exists(path_of(row)):
+                self.change_file(row, state="present", moved=None)
+            elif row["state"] != "replaced":
+                self.change_file(row, state="missing")
 
     def save(self, commit: Commit) -> None:
         for video_id in self._changed_videos:
-            if files := sorted(self._holding[video_id], key=lambda row: (_STATES.index(row["state"]), row["path"])):
-                self.videos[video_id] |= {"path": files[0]["path"], "replaced": files[0]["state"] == "replaced"}
+            if files := self._holding[video_id]:
+                named = min(files, key=_preference)
+                tags = {name: named[name] for name in _TAGS} if named["hashed"] else {}
+                self.videos[video_id] |= {"path": named["path"], "replaced": named["state"] == "replaced", **tags}
             else:  # a failure that no file has any more
                 self.videos.pop(video_id, None)
         videos = [self.videos[video_id] for video_id in sorted(self._changed_videos) if video_id in self.videos]
@@ -167,14 +128,23 @@ class Register:
         replaced = set(commit.catalog["replaced"]) - self._changed_videos
         commit.catalog["replaced"] = sorted(replaced | {video["video_id"] for video in videos if video["replaced"]})
 
-    def _load(self, snapshot: Snapshot, paths: Iterable[Path], fingerprints: Iterable[str]) -> None:
+    def _load(self, snapshot: Snapshot, paths: Iterable[Path], identities: Sequence[Identity]) -> None:
         """Each video comes with all of its files, and each path with all of its rows."""
         connection = snapshot.connection
+        fingerprints = [fingerprint for identity in identities for fingerprint in _fingerprints(identity)]
+        prefixes = np.frombuffer(b"".join(identity.prefixes for identity in identities), np.uint64)
         connection.register("asked_paths", _paths_table(paths))
-        connection.register("asked_content", pa.table({"fingerprint": pa.array(fingerprints, pa.string())}))
+        connection.register("asked_fingerprints", pa.table({"fingerprint": pa.array(fingerprints, pa.string())}))
+        connection.register("asked_pictures", pa.table({"pictures": prefixes}))
         videos = snapshot.table("""
-            FROM stored.videos SEMI JOIN (FROM stored.files SEMI JOIN asked_paths USING (path_bytes)) USING (video_id)
-            UNION FROM stored.videos SEMI JOIN asked_content USING (fingerprint)
+            WITH found AS MATERIALIZED (
+                SELECT video_id, fingerprint FROM stored.videos
+                WHERE video_id IN (SELECT video_id FROM stored.files SEMI JOIN asked_paths USING (path_bytes))
+                   OR fingerprint IN (FROM asked_fingerprints)
+                   OR pictures IN (FROM asked_pictures) OR pictures_but_last IN (FROM asked_pictures)
+            )
+            FROM stored.videos
+            WHERE video_id IN (SELECT video_id FROM found) OR fingerprint IN (SELECT fingerprint FROM found)
             ORDER BY video_id
         """)
         connection.register("asked_videos", videos.select(["video_id"]))
@@ -190,30 +160,25 @@ class Register:
 
     def _index_video(self, video: Row) -> None:
         self.videos[video["video_id"]] = video
-        self._alike[video["fingerprint"]].append(video)
+        for key in filter(None, (video[name] for name in ("fingerprint", "pictures", "pictures_but_last"))):
+            self._by_hash[key][video["video_id"]] = video
 
     def _index_file(self, row: Row) -> None:
         self._at[row["path_bytes"]].append(row)
         self._holding[row["video_id"]].append(row)
 
-    def _remove(self, row: Row) -> None:
-        self._set_state(row, "removed")
-        self._at[row["path_bytes"]].remove(row)
-        self._holding[row["video_id"]].remove(row)
+    def _note(self, row: Row) -> None:
+        self._changed_paths.add(row["path_bytes"])
+        self._changed_videos |= {row["video_id"]} - {None}
 
-    def _set_state(self, row: Row, state: str) -> None:
-        if row.get("state") != state:
-            row["state"] = state
-            self._changed_paths.add(row["path_bytes"])
-            self._changed_videos |= {row["video_id"]} - {None}
 
-    def _is_held_elsewhere(self, video: Row, listed: Container[Path]) -> bool:
-        paths = (
-            Path(os.fsdecode(row["path_bytes"]))
-            for row in self._holding[video["video_id"]]
-            if row["state"] != "replaced"
-        )
-        return any(path not in listed and os.path.exists(path) for path in paths)  # noqa: PTH110
+def _preference(file: Row) -> tuple[int, bool, bool, str]:
+    """Least for the file that a video goes by."""
+    return _STATES.index(file["state"]), bool(file["moved"]), not file["hashed"], file["path"]
+
+
+def _fingerprints(identity: Identity) -> list[str]:
+    return list(filter(None, [identity.fingerprint, identity.in_mp4, identity.earlier]))
 
 
 def _paths_table(paths: Iterable[Path]) -> pa.Table:

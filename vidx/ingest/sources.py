@@ -4,10 +4,14 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from vidx.media.footage import Footage, MasterShot
 from vidx.media.names import is_still_name
 from vidx.media.stamps import Stamp
+
+if TYPE_CHECKING:
+    from vidx.media.identity import Identity
 
 DEFAULT_COLLECTION = "default"
 _MASTER = "master"
@@ -16,6 +20,10 @@ _MASTER = "master"
 def detected(max_shot_s: float) -> str:
     """The name of the division into detected shots, with takes split at this length."""
     return f"detected {max_shot_s:g}"
+
+
+def is_master(segmentation: str) -> bool:
+    return segmentation.startswith(_MASTER)
 
 
 def max_shot_s_of(segmentation: str) -> float | None:
@@ -30,6 +38,7 @@ class Source:
     collection: str | None  # None leaves a known video where it is
     max_shot_s: float
     master_shots: Sequence[MasterShot] | None = None
+    earlier: tuple[str, int] | None = None  # the fingerprint and size that it had, if format 1 recorded no more
 
     @property
     def segmentation(self) -> str:
@@ -41,13 +50,13 @@ class Source:
 
     def accepts(self, segmentation: str) -> bool:
         """Master shots stay until others are given: a plain re-scan must not undo them."""
-        return segmentation == self.segmentation or (self.master_shots is None and segmentation.startswith(_MASTER))
+        return segmentation == self.segmentation or (self.master_shots is None and is_master(segmentation))
 
 
 @dataclass(frozen=True)
 class Reading:
     source: Source
-    fingerprint: str | None = None
+    identity: "Identity | None" = None
     footage: Footage | None = None  # None if the index already has this video, or if reading failed
     problem: str | None = None
     has_pictures: bool = True

@@ -1,10 +1,12 @@
 """Adding labels to an index, all of them or none."""
 
 import logging
+from datetime import UTC, datetime
 
 import pyarrow as pa
 
 from vidx.database import Connection
+from vidx.labels.passing import pass_to_successors
 from vidx.labels.reading import respell
 from vidx.store.writer import Commit, Writer
 
@@ -16,30 +18,39 @@ _CONFLICTS_NAMED = 5
 def store_labels(writer: Writer, labels: pa.Table) -> pa.Table:
     """For each concept: how many of the shots reached are now positive and negative, and how many were disputed."""
     with writer.commit() as commit:
-        labels = append_labels(commit, labels)
-    return _report(writer.read().connection_with("labels"), labels)
+        import_id = append_labels(commit, labels)
+    report = _report(writer.read().connection_with("labels"), import_id)
+    log.info("This is import %d. `vidx imports --undo %d` takes it back.", import_id, import_id)
+    return report
 
 
-def append_labels(commit: Commit, labels: pa.Table) -> pa.Table:
-    """Store labels after all that came before, and return them as stored."""
-    first = commit.catalog["next_label"]
+def append_labels(commit: Commit, labels: pa.Table) -> int:
+    """Store labels as one import, after all that came before, and return its number."""
+    first, import_id = commit.catalog["next_label"], commit.catalog["next_import"]
     commit.catalog["next_label"] += len(labels)
-    sequence = pa.arange(first, first + len(labels))
-    labels = respell(commit.connection, labels).set_column(labels.column_names.index("sequence"), "sequence", sequence)
+    commit.catalog["next_import"] += 1
+    labels = respell(commit.connection, labels)
+    for name, column in {
+        "sequence": pa.arange(first, first + len(labels)),
+        "import_id": pa.repeat(import_id, len(labels)),
+        "labelled_at": pa.repeat(datetime.now(UTC).replace(microsecond=0, tzinfo=None), len(labels)),
+    }.items():
+        labels = labels.set_column(labels.column_names.index(name), name, column)
     commit.append("labels", labels)
-    return labels
+    pass_to_successors(commit, first)
+    return import_id
 
 
-def _report(connection: Connection, labels: pa.Table) -> pa.Table:
-    connection.register("added", labels)
+def _report(connection: Connection, import_id: int) -> pa.Table:
     connection.execute(
-        """
+        f"""
+        CREATE TEMP TABLE added AS FROM stored.labels WHERE import_id = {import_id:d};
         CREATE TEMP TABLE rivals AS FROM stored.labels SEMI JOIN added USING (fingerprint, concept);
         CREATE TEMP TABLE reached AS
         SELECT shot_id, concept, label, disputed
         FROM resolve_labels('rivals') JOIN (
             SELECT shot_id, concept, min(label) != max(label) AS disputed FROM label_hits('rivals')
-            GROUP BY ALL HAVING max(sequence) >= (SELECT min(sequence) FROM added)
+            GROUP BY ALL HAVING bool_or(import_id = {import_id:d})
         ) USING (shot_id, concept)
         """
     )
@@ -47,7 +58,8 @@ def _report(connection: Connection, labels: pa.Table) -> pa.Table:
     if disputed:
         named = "; ".join(f"{shot} {concept} = {label}" for shot, concept, label in disputed[:_CONFLICTS_NAMED])
         more = "; ..." if len(disputed) > _CONFLICTS_NAMED else "."
-        log.warning("Conflicts: %d. The narrower label wins, then the later: %s%s", len(disputed), named, more)
+        rule = "The latest import wins, and within one the narrower label"
+        log.warning("Conflicts: %d. %s: %s%s", len(disputed), rule, named, more)
     return connection.sql(
         """
         SELECT concept, count(*) FILTER (label = 1) AS positives, count(*) FILTER (label = 0) AS negatives,

@@ -19,6 +19,21 @@ REPORT = pa.schema(
     {"kind": pa.string(), "name": pa.string(), "video_id": pa.int32(), "shots": pa.int64(), "labels": pa.int64()}
 )
 _UNDER = "starts_with(path || $2, rtrim($1, $2) || $2)"
+# An earlier division or length of a video holds the same pictures, perhaps under a name that its file no longer has.
+_WITH_EARLIER_STATES = """
+    WITH RECURSIVE going AS (
+        SELECT video_id, fingerprint, collection, NOT replaced AS leads FROM stored.videos
+        WHERE video_id IN (SELECT unnest(?::INTEGER[]))
+        UNION
+        SELECT old.video_id, old.fingerprint, old.collection, true
+        FROM stored.videos AS old JOIN going ON old.superseded_by = going.video_id
+        WHERE old.replaced AND leads
+    )
+    SELECT video_id FROM going
+    UNION
+    SELECT video_id FROM stored.videos SEMI JOIN (FROM going WHERE leads) USING (fingerprint, collection) WHERE replaced
+    ORDER BY 1
+"""
 
 
 @dataclass(frozen=True)
@@ -70,7 +85,9 @@ def _carry_out(commit: Commit, plan: _Plan) -> None:
     remove_videos(commit, plan.videos)
     register = Register(commit, [Path(os.fsdecode(raw)) for raw, _ in plan.files])
     for raw, video_id in plan.files:
-        register.unlink(Path(os.fsdecode(raw)), video_id)
+        for row in register.history(Path(os.fsdecode(raw))):
+            if row["video_id"] == video_id:
+                register.remove_file(row)
     register.save(commit)
     if plan.concepts:
         from vidx.training.scoring import drop_concepts
@@ -94,6 +111,7 @@ def _plan(snapshot: Snapshot, wish: Wish) -> _Plan:
         ORDER BY 1
     """
     videos = [video_id for (video_id,) in snapshot.rows(query, list(wish.videos), wish.missing, wish.replaced)]
+    videos = [video_id for (video_id,) in snapshot.rows(_WITH_EARLIER_STATES, videos)]
     query = "SELECT DISTINCT path, path_bytes, video_id FROM named ANTI JOIN unnest(?::INTEGER[]) v(video_id) "
     files = snapshot.rows(query + "USING (video_id) ORDER BY ALL", videos)
     concepts = _concepts(snapshot, wish.concepts)

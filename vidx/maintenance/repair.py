@@ -5,12 +5,14 @@ import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 
 import pyarrow as pa
 
 from vidx.maintenance.faults import Fault, broken_videos, undescribed_channels, unscored_concepts, unsummarised_concepts
 from vidx.maintenance.forget import remove_videos
 from vidx.maintenance.keyframes import keyframes_again
+from vidx.media.stamps import exists
 from vidx.store.catalog import Part, channel_versions
 from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
@@ -87,7 +89,7 @@ def _record_files(commit: Commit) -> None:
     """Each video knows one of its files. With no size or time on record, the next ingest hashes it again."""
     rows = [
         {"path": path, "path_bytes": os.fsencode(path), "video_id": video_id}
-        | {"state": "replaced" if replaced else "present" if os.path.exists(path) else "missing"}  # noqa: PTH110
+        | {"state": "replaced" if replaced else "present" if exists(Path(path)) else "missing"}
         for path, video_id, replaced in commit.rows(
             "SELECT path, video_id, replaced FROM videos ANTI JOIN files USING (video_id)"
         )

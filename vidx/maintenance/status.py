@@ -16,7 +16,7 @@ LISTED = 200  # the most files that are named of each kind
 class Trouble(TypedDict):
     path: str
     video_id: int
-    status: str  # failed, partial or missing
+    status: str  # failed, partial, missing or replaced
     problem: str | None
 
 
@@ -38,7 +38,9 @@ class Status(TypedDict):
     partial: int
     missing: int  # videos with no file present
     replaced: int  # videos whose files now hold something else
-    troubles: list[Trouble]  # the first of the failed, partial and missing ones
+    replaced_labels: int  # that left the rankings with them
+    waiting_labels: int  # whose footage is not in the index
+    troubles: list[Trouble]  # the first of the failed, partial and missing ones, and of the replaced that have labels
     stale: list[str]  # each a sentence that ends with what to do
     running: list[Activity]
 
@@ -61,8 +63,10 @@ def status(snapshot: Snapshot) -> Status:
         SELECT collection, count(*), coalesce(sum(duration_s), 0) FROM states
         WHERE read != 'failed' AND status != 'replaced' GROUP BY 1 ORDER BY 1
     """)
+    snapshot.connection.execute("CREATE OR REPLACE TEMP TABLE lost AS FROM stored.replaced_labels")
     troubles = snapshot.table(f"""
-        SELECT path, video_id, status, problem FROM states WHERE status IN ('failed', 'partial', 'missing')
+        SELECT path, video_id, status, coalesce('out of the rankings; labels affected: ' || labels, problem) AS problem
+        FROM states LEFT JOIN lost USING (video_id) WHERE status IN ('failed', 'partial', 'missing') OR labels > 0
         QUALIFY row_number() OVER (PARTITION BY status ORDER BY path) <= {LISTED} ORDER BY status, path
     """)
     return Status(
@@ -81,6 +85,8 @@ def status(snapshot: Snapshot) -> Status:
         partial=counts.get("partial", 0),
         missing=counts.get("missing", 0),
         replaced=counts.get("replaced", 0),
+        replaced_labels=snapshot.rows("SELECT coalesce(sum(labels), 0) FROM lost")[0][0],
+        waiting_labels=snapshot.rows("SELECT count(*) FROM stored.labels ANTI JOIN videos USING (fingerprint)")[0][0],
         troubles=troubles.to_pylist(),
         stale=list(_stale(snapshot)),
         running=running(snapshot.folder),
@@ -113,7 +119,8 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
         shots * len(catalog["detectors"]),
     ):
         yield "Some shots lack scores. Run `vidx check`."
-    latest: dict[str, int] = dict(snapshot.rows("SELECT concept, max(sequence) FROM stored.labels GROUP BY 1"))
+    query = "SELECT concept, max(sequence) FROM stored.labels SEMI JOIN stored.videos USING (fingerprint) GROUP BY 1"
+    latest: dict[str, int] = dict(snapshot.rows(query))
     for concept in sorted({*latest, *catalog["detectors"]}):
         if concept not in catalog["detectors"]:
             yield f"Concept {concept!r} has labels but is not trained. Run `vidx train`."

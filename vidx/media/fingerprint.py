@@ -1,66 +1,57 @@
-"""The identity of a video or still: a hash of its pictures, their timing and their orientation, but not its tags.
+"""The name under which labels are kept: a hash of coded pictures, their timing and their orientation, but not tags.
 
-Indexes store these hashes, so what goes into them is part of the index format.
+Indexes and exported labels hold these hashes, so what goes into them is part of the index format.
 """
 
 import struct
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import xxhash
+from PIL import Image
 
-from vidx.media.footage import Progress
-from vidx.media.stills import is_still, open_still, orientation
+if TYPE_CHECKING:
+    import av
+
+    from vidx.media.display import Orientation
 
 _PNG_PICTURE_CHUNKS = (b"IHDR", b"PLTE", b"tRNS", b"IDAT")
 
 
-def fingerprint(path: Path, progress: Progress | None = None) -> str:
-    """32 hexadecimal digits. Coded data is hashed, so the result does not depend on a decoder's rounding."""
-    digest = xxhash.xxh3_128()
-    for part in _still_parts(path) if is_still(path) else _video_parts(path, progress):
-        digest.update(part)
-    if progress:
-        progress(1.0)
-    return digest.hexdigest()
+class VideoFingerprint:
+    """Takes a stream's packets in turn. Coded data is hashed, so the result does not depend on a decoder's rounding."""
+
+    def __init__(self, tick_s: Fraction) -> None:
+        self._digest, self._tick_ms = xxhash.xxh3_128(), tick_s * 1000
+        self._origin: int | None = None
+
+    def add(self, packet: "av.Packet[Any]", data: bytes | memoryview) -> None:
+        self._origin = packet.pts if self._origin is None else self._origin
+        ticks = 0 if packet.pts is None or self._origin is None else packet.pts - self._origin
+        # Milliseconds, rounded half up, are what survives a move to another container.
+        time_ms = (2 * ticks * self._tick_ms.numerator + self._tick_ms.denominator) // (2 * self._tick_ms.denominator)
+        self._digest.update(struct.pack("<QQ?", time_ms % 2**64, len(data), packet.is_discard))
+        self._digest.update(data)
+
+    def result(self, turn: "Orientation") -> str:
+        """32 hexadecimal digits, for the packets so far."""
+        digest = self._digest.copy()
+        digest.update(bytes([turn.transpose, turn.mirror_x, turn.mirror_y]))
+        return digest.hexdigest()
 
 
-def _video_parts(path: Path, progress: Progress | None) -> Iterator[bytes | memoryview]:
-    # Imported here so that a folder of stills never loads FFmpeg.
-    from vidx.media.container import Container
-    from vidx.media.decoder import Decoder, nothing_decodes
-    from vidx.media.display import Orientation
-
-    with Container(path) as container:
-        decoder, turn, origin = Decoder(container), None, None
-        tick_ms = container.tick_s * 1000
-        for number, packet in enumerate(container.packets(progress)):
-            origin = packet.pts if origin is None else origin
-            ticks = 0 if packet.pts is None or origin is None else packet.pts - origin
-            # Milliseconds, rounded half up, are what survives a move to another container.
-            time_ms = (2 * ticks * tick_ms.numerator + tick_ms.denominator) // (2 * tick_ms.denominator)
-            yield struct.pack("<QQ?", time_ms % 2**64, packet.size, packet.is_discard)
-            yield memoryview(packet)
-            if turn is None and (frames := decoder.decode(number, packet)):
-                turn = Orientation.of(frames[0][1])
-        if turn is None:
-            if not (frames := decoder.drain(0)):
-                raise nothing_decodes(container)
-            turn = Orientation.of(frames[0][1])
-        yield bytes([turn.transpose, turn.mirror_x, turn.mirror_y])
-
-
-def _still_parts(path: Path) -> Iterator[bytes | memoryview]:
-    with open_still(path) as image:
-        yield bytes([orientation(image)])
-        if image.format in ("JPEG", "MPO"):
-            yield from _jpeg_parts(memoryview(path.read_bytes()))
-        elif image.format == "PNG":
-            yield from _png_parts(memoryview(path.read_bytes()))
-        else:
-            yield struct.pack("<II", *image.size)
-            yield image.tobytes()
-            yield bytes(image.getpalette() or ())
+def still_parts(path: Path, image: Image.Image) -> Iterator[bytes | memoryview]:
+    """What a still's fingerprint is made from, after one byte for its orientation."""
+    if image.format in ("JPEG", "MPO"):
+        yield from _jpeg_parts(memoryview(path.read_bytes()))
+    elif image.format == "PNG":
+        yield from _png_parts(memoryview(path.read_bytes()))
+    else:
+        yield struct.pack("<II", *image.size)
+        yield image.tobytes()
+        yield bytes(image.getpalette() or ())
 
 
 def _jpeg_parts(content: memoryview) -> Iterator[memoryview]:

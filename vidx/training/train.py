@@ -24,7 +24,10 @@ REPORT = pa.schema(
         "cv_ap": pa.float64(),
     }
 )
-_TRAINABLE = "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts WHERE text != '' ORDER BY 1"
+_TRAINABLE = """
+    SELECT concept FROM stored.labels SEMI JOIN stored.videos USING (fingerprint)
+    UNION SELECT concept FROM concepts WHERE text != '' ORDER BY 1
+"""
 
 
 def train(

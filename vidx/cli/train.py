@@ -1,4 +1,4 @@
-"""`vidx label` and `vidx train`."""
+"""`vidx train`."""
 
 from pathlib import Path
 from typing import Any
@@ -8,23 +8,6 @@ import click
 import vidx
 from vidx.cli.options import PATH, collection_option, format_option, index_option, jobs_option
 from vidx.cli.output import print_result
-
-
-@click.command()
-@click.argument("files", nargs=-1, required=True, type=PATH)
-@collection_option
-@index_option
-@format_option
-def label(files: tuple[Path, ...], collection: str | None, folder: Path | None, style: str) -> None:
-    """Import labels from CSV, TRECVID .ann or PASCAL VOC files.
-
-    A CSV file has a `concept` column, and `shot_id` or `path`. With `path` it may have `time_s`, or `start_s` and
-    `end_s`. A `label` column says 1 or 0; without one, every row says 1.
-
-    \b
-    vidx label examples.csv
-    """
-    print_result(vidx.open(folder).label(*files, collection=collection), style)
 
 
 @click.command()

@@ -1,0 +1,34 @@
+"""Labels follow their pictures into a recording that has grown, or whose times have changed without a new encoding."""
+
+from vidx.ingest.matching import Row, retiming
+from vidx.ingest.register import Register, path_of
+from vidx.ingest.sources import Reading
+from vidx.labels.passing import pass_labels
+from vidx.store.writer import Commit
+
+
+def follow_labels(commit: Commit, register: Register, reading: Reading, video: Row, before: Row | None) -> None:
+    """`video` has just entered the rankings, at a path that held `before`."""
+    assert reading.identity
+    for old in register.related(reading.identity):
+        if old["fingerprint"] == video["fingerprint"] or old["superseded_by"]:
+            continue
+        if (change := retiming(old, reading.identity)) is None:
+            continue
+        register.check(register.files(old, "present", "missing"))
+        is_whole = old["pictures"] == video["pictures"]
+        # A film may begin with the very bytes of a title sequence, which is no earlier state of it.
+        if register.files(old, "present") and old is not before and not is_whole:
+            continue
+        missing = register.files(old, "missing")
+        if not register.files(old, "present") and all(_was_renamed(row, reading) for row in missing):
+            for row in missing:
+                register.change_file(row, state="replaced")
+            register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
+        is_needed = any(map(register.is_live, register.sharing_labels(old)))
+        pass_labels(commit, old, video, change, keep=is_needed)
+
+
+def _was_renamed(file: Row, reading: Reading) -> bool:
+    """A file that is missing from another folder may only be on a drive that is unplugged."""
+    return bool(file["moved"]) or path_of(file).parent == reading.source.path.parent

@@ -1,0 +1,58 @@
+"""Giving one video's labels to another that shows the same pictures."""
+
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from vidx.store.parts import schemas
+from vidx.store.writer import Commit
+
+Row = dict[str, Any]
+
+_SLACK_S = 0.001
+
+
+class Retiming(NamedTuple):
+    """Turns a time in one video into the time of the same picture in another."""
+
+    scale: float = 1.0
+    shift_s: float = 0.0
+
+
+def pass_labels(commit: Commit, old: Row, new: Row, change: Retiming, *, keep: bool, first: int = 0) -> int:
+    """Pass the labels from sequence number `first` on, and count them. `old` and `new` are rows of `videos`.
+
+    A label of pictures that the new video lacks stays where it is.
+    """
+    if not commit.count("labels"):
+        return 0
+    query = """
+        FROM stored.labels WHERE fingerprint = $1 AND sequence >= $3
+        AND sequence NOT IN (SELECT sequence FROM stored.labels WHERE fingerprint = $2)
+    """
+    passed = []
+    for label in commit.table(query, old["fingerprint"], new["fingerprint"], first).to_pylist():
+        # A label of the whole video, or of its last moment, says nothing of what was recorded later.
+        times = min(label["start_s"], max(0, old["duration_s"] - _SLACK_S)), min(label["end_s"], old["duration_s"])
+        start_s, end_s = (change.scale * time_s + change.shift_s for time_s in times)
+        if start_s <= new["duration_s"] and (end_s > 0 or start_s >= 0):
+            passed.append(label | {"fingerprint": new["fingerprint"], "start_s": max(0.0, start_s), "end_s": end_s})
+    if passed and not keep:
+        condition = "fingerprint = ? AND sequence IN (SELECT unnest(?::BIGINT[]))"
+        commit.delete("labels", condition, old["fingerprint"], [label["sequence"] for label in passed])
+    commit.append("labels", pa.Table.from_pylist(passed, schemas()["labels"]))
+    return len(passed)
+
+
+def pass_to_successors(commit: Commit, first: int) -> None:
+    """New labels may name a recording as it was before it grew, as those that were exported then do."""
+    query = """
+        SELECT old, new, old.fingerprint IN (SELECT fingerprint FROM stored.videos WHERE NOT replaced)
+        FROM stored.videos AS old JOIN stored.videos AS new ON new.video_id = old.superseded_by
+        WHERE old.fingerprint IN (SELECT fingerprint FROM stored.labels WHERE sequence >= ?)
+    """
+    while commit.catalog["replaced"] and sum(
+        pass_labels(commit, old, new, Retiming(*old["retiming"]), keep=is_needed, first=first)
+        for old, new, is_needed in commit.rows(query, first)
+    ):
+        pass  # the recording may have grown more than once
