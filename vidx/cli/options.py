@@ -1,11 +1,21 @@
 """Options that several commands share."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from vidx.paths import refuse_url
+
+
+class _LocalPath(click.Path):
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        refuse_url(value)
+        return super().convert(value, param, ctx)
+
+
 FORMATS = ("table", "csv", "json")
-PATH = click.Path(path_type=Path)
+PATH = _LocalPath(path_type=Path)
 
 index_option = click.option(
     "--index", "folder", type=PATH, metavar="DIR", help="The index folder.  [default: $VIDX_INDEX, else ./vidx-index]"
