@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 
+from vidx.features.compiling import compiled
 from vidx.features.picture import Picture
 
 _SIDE = 4  # cells
@@ -79,7 +79,7 @@ def colours(picture: Picture) -> list[Grid]:
     return grids
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _orientation_planes(magnitude: np.ndarray, angle: np.ndarray) -> np.ndarray:
     """Gradient strength by direction, summed over 2 × 2 pixels."""
     planes = np.zeros((magnitude.shape[0] // 2, magnitude.shape[1] // 2, _BINS), np.float32)
@@ -93,7 +93,7 @@ def _orientation_planes(magnitude: np.ndarray, angle: np.ndarray) -> np.ndarray:
     return planes
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _squares(
     cells: np.ndarray, mirrored: np.ndarray, lean: np.ndarray, tops: np.ndarray, lefts: np.ndarray, flat: float
 ) -> np.ndarray:

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from scipy.sparse import csr_array, issparse
 
 from vidx.features.channel import Vectors
+from vidx.features.compiling import compiled
 
 Term = Literal["product", "minimum", "square", "absolute", "root", "chi2"]
 _PRODUCT, _MINIMUM, _SQUARE, _ABSOLUTE, _ROOT, _CHI2 = range(6)
@@ -70,7 +71,7 @@ def _popcount(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _count_differences(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
     for first in range(0, len(y), _BLOCK):
         for i in range(len(x)):
@@ -82,7 +83,7 @@ def _count_differences(x: np.ndarray, y: np.ndarray, out: np.ndarray) -> None:
                 out[i, j] = count
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def _tiled(
     starts: np.ndarray, columns: np.ndarray, values: np.ndarray, dimensions: int, tile: int, filler: np.float32
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -136,7 +137,7 @@ def _add_fours(
                 at += 1
 
 
-@njit(cache=True, nogil=True, fastmath={"contract", "nnan", "ninf", "nsz"}, error_model="numpy")
+@compiled(fastmath={"contract", "nnan", "ninf", "nsz"}, error_model="numpy")
 def _sum_terms(
     term: int,
     ends: np.ndarray,

@@ -6,7 +6,8 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numba import njit
+
+from vidx.features.compiling import compiled
 
 _ITERATIONS = 10
 _NEGLIGIBLE = 6.0  # log odds below the likeliest Gaussian; most posteriors are, which makes the sums sparse
@@ -63,7 +64,7 @@ class Mixture:
         return np.asarray(np.log(self.priors) - terms.sum(axis=1) / 2, np.float32)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _with_squares(points: np.ndarray) -> np.ndarray:
     width = points.shape[1]
     both = np.empty((len(points), 2 * width), np.float32)
@@ -74,7 +75,7 @@ def _with_squares(points: np.ndarray) -> np.ndarray:
     return both
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _accumulate(
     both: np.ndarray, logs: np.ndarray, constant: np.ndarray, shares: np.ndarray, powers: np.ndarray
 ) -> None:

@@ -9,6 +9,8 @@ from numba import njit
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
+from vidx.features.compiling import compiled
+
 Weighting = Literal["binary", "tf", "tf-idf", "soft"]
 
 # Accuracy stops rising long before k-means converges, and it converges sooner with few descriptors to a word.
@@ -111,14 +113,14 @@ def _dot(x: np.ndarray, row: int, y: np.ndarray, other: int) -> np.float32:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _products(descriptors: np.ndarray, words: np.ndarray, found: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(found)):
         for place in range(found.shape[1]):
             out[row, place] = _dot(descriptors, row, words, found[row, place])
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _highest_of_columns(layers: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(out)):
         highest = layers[0, i]
@@ -128,7 +130,7 @@ def _highest_of_columns(layers: np.ndarray, out: np.ndarray) -> None:
         out[i] = highest
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _keep_nearest(
     bounds: np.ndarray, descriptors: np.ndarray, words: np.ndarray, half_squares: np.ndarray, found: np.ndarray
 ) -> None:
