@@ -56,4 +56,4 @@ def test_a_path_that_cannot_be_footage_is_named(tmp_path):
     for name, problem in {"gone": "no such file or folder", "pipe": "neither a file", "loop": "Check the path"}.items():
         with pytest.raises(FileError, match=f"{name}: .*{problem}"):
             list_files([tmp_path / name])
-        assert list(list_files([tmp_path / name], must_exist=False).unreadable) == [tmp_path / name]
+        assert list(list_files([tmp_path / name], watching=True).unreadable) == [tmp_path / name]

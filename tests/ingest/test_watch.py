@@ -78,6 +78,26 @@ def test_a_bad_file_is_said_once_and_stops_nothing(archive, watch_with, caplog, 
     assert one(archive.index, "SELECT count(*) FROM shots") == 6
 
 
+def test_exports_into_the_watched_folder_stay_out_and_are_said_once(trained, watch_with, caplog, ffmpeg_program):
+    def said():
+        return [line.partition(", such as")[0] for line in caplog.messages if line.startswith("Left out")]
+
+    def steps():
+        (trained.footage / "notes.txt").write_text("none")
+        yield from range(3)
+        assert said() == ["Left out, other files: 1 .txt"]
+        for target in ("", "boats", "sheet.jpg", "sheet.png"):
+            trained.index.export(trained.index.search("boat", top=2), trained.footage / target)
+        yield from range(3)
+        trained.index.ingest(exclude="c.*")
+        put(trained.footage / "c.mp4", 3)
+        yield from range(3)
+
+    watch_with(trained, steps())
+    assert said()[1:] == ["Left out, vidx's own exports: 6 files", "Left out, excluded by pattern: 1 file"]
+    assert rows(trained.index, FILES) == [("a.mp4", 1, "present"), ("b.mp4", 2, "present")]
+
+
 @pytest.mark.parametrize(("number", "busy"), [(signal.SIGTERM, False), (signal.SIGINT, True)])
 def test_the_service_stops_cleanly_on_a_signal_to_all_its_processes(archive, number, busy):
     put(archive.footage / "c.mp4", 3)

@@ -29,6 +29,9 @@ _RESULTS = {
 @click.option("--profile", metavar="NAME|FILE", help="The channels to compute. The index remembers it.")
 @click.option("--collection", metavar="NAME", help="Put these videos in this collection.")
 @click.option("--master-shots", type=PATH, metavar="DIR", help="Take shots from TRECVID's reference files.")
+@click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out what matches. The index remembers it.")
+@click.option("--unexclude", multiple=True, metavar="GLOB", help="Take back a remembered pattern.")
+@click.option("--list-left-out", is_flag=True, help="Name every path that is left out, with the reason.")
 @click.option("--relearn", is_flag=True, help="Learn the vocabulary again, from all that the index holds now.")
 @click.option("--retry", is_flag=True, help="Read again the files that failed, or were read in part.")
 @click.option("--watch", is_flag=True, help="Run until stopped, taking new and changed files.")
@@ -49,10 +52,11 @@ def ingest(paths: tuple[Path, ...], folder: Path | None, style: str | None, **op
 
     \b
     vidx ingest ~/footage
+    vidx ingest ~/footage --exclude 'drafts/' --exclude '*.gif'
     vidx ingest --watch /mnt/incoming
     vidx ingest --profile lip06    # no paths: change the profile, from the stored keyframes
     """
-    if not paths and not options["profile"] and not options["relearn"]:
+    if not paths and not any(options[name] for name in ("profile", "relearn", "exclude", "unexclude")):
         raise click.UsageError("Name at least one file or folder.")
     with _stoppable(options["watch"]) as stop:
         outcomes = vidx.open(folder).ingest(*paths, stop=stop, **options)

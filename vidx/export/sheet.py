@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL.PngImagePlugin import PngInfo
 
 from vidx.errors import VidxError
 from vidx.export.sources import SourceShot
+from vidx.ingest.exports import marked_sheet
 from vidx.rows import printable
 from vidx.store.snapshot import Snapshot
 
@@ -38,7 +40,17 @@ def write_sheet(snapshot: Snapshot, shots: Sequence[SourceShot], to: Path) -> No
         details = [shot.shot_id, times, "" if shot.score is None else f"score {shot.score:.2f}"]
         pen.text((left, top + _HEIGHT + 4), f"{number + 1}. {name}", _INK, font)
         pen.text((left, top + _HEIGHT + 21), "    ".join(filter(None, details)), _FAINT, font)
-    sheet.save(to, "PNG" if to.suffix.lower() == ".png" else "JPEG", quality=90)
+    to.write_bytes(marked_sheet(lambda comment: _encoded(sheet, to.suffix, comment)))
+
+
+def _encoded(sheet: Image.Image, suffix: str, comment: str) -> bytes:
+    content = io.BytesIO()
+    if suffix.lower() == ".png":
+        (text := PngInfo()).add_text("Comment", comment)
+        sheet.save(content, "PNG", pnginfo=text)
+    else:
+        sheet.save(content, "JPEG", quality=90, comment=comment)
+    return content.getvalue()
 
 
 def _clock(time_s: float) -> str:

@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from vidx.errors import UsageError
 from vidx.ingest.batch import Outcome
+from vidx.ingest.excludes import Changes, Patterns
+from vidx.ingest.left_out import LeftOut
 from vidx.ingest.passes import Request, ingest_files, note_presence, said
 from vidx.ingest.walk import list_files
 from vidx.ingest.watch import watch as watch_paths
-from vidx.paths import PathLike
 from vidx.profiles import DEFAULT, Profile, load_profile
-from vidx.store.catalog import read_catalog
+from vidx.store.catalog import is_index, read_catalog
 from vidx.store.writer import Writer, create_index, open_writer
 from vidx.text import path_text
 from vidx.training.channels import update_channels
@@ -37,8 +38,8 @@ def ingest(
     profile: str | Path | None,
     collection: str | None,
     master_shots: Path | None,
-    exclude: PathLike | Sequence[PathLike],
-    unexclude: PathLike | Sequence[PathLike],
+    exclude: Patterns,
+    unexclude: Patterns,
     list_left_out: bool,
     relearn: bool,
     retry: bool,
@@ -58,14 +59,19 @@ def ingest(
         )
     chosen = None if profile is None else load_profile(profile)
     request = Request(collection, _references(master_shots), retry)
-    listing = list_files(paths)
+    changes = Changes(exclude, unexclude, paths)
+    remembered = read_catalog(folder)["excludes"] if is_index(folder) else []
+    changes.check(remembered)
+    listing = list_files(paths, changes.applied_to(remembered))
     outcomes: dict[str, Outcome] = {}
     with _workers(jobs, scheduler) as workers:
         (create_index if paths else read_catalog)(folder)
         with open_writer(folder) as writer:
             workers.check(writer.stage)
-            _remember(writer, chosen)
+            _remember(writer, chosen, changes)
+            left_out = LeftOut(writer, changes, every_path=list_left_out)
             if not watch:
+                left_out.remove_sheets(listing)
                 note_presence(writer, listing)
                 unreadable = (
                     Outcome(path_text(path), "failed", problem=why) for path, why in listing.unreadable.items()
@@ -73,9 +79,11 @@ def ingest(
                 done = [*map(said, unreadable), *ingest_files(writer, workers, listing.files, listing, request)]
                 outcomes = {outcome.path: outcome for outcome in done}
             update_channels(writer, workers, relearn=relearn)
-            if watch:
+            if not watch:
+                left_out.report(listing)
+            else:
                 with suppress(KeyboardInterrupt):
-                    for outcome in watch_paths(writer, workers, paths, request, settle_s, stop or Event()):
+                    for outcome in watch_paths(writer, workers, paths, request, left_out, settle_s, stop or Event()):
                         outcomes[outcome.path] = outcome
     return pa.Table.from_pylist([vars(outcome) for outcome in outcomes.values()], OUTCOMES).sort_by("path")
 
@@ -96,8 +104,9 @@ def _references(folder: Path | None) -> "MasterShots | None":
     return MasterShots(folder)
 
 
-def _remember(writer: Writer, chosen: Profile | None) -> None:
-    """The index keeps the profile asked for, else its own, else the default."""
+def _remember(writer: Writer, chosen: Profile | None, changes: Changes) -> None:
+    """The index keeps the profile asked for, else its own, else the default. It keeps exclude patterns too."""
     with writer.commit() as commit:
+        commit.catalog["excludes"] = changes.applied_to(commit.catalog["excludes"])
         if chosen or not commit.catalog["profile"]:
             commit.catalog["profile"] = (chosen or load_profile(DEFAULT)).model_dump(mode="json")

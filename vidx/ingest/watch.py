@@ -7,10 +7,12 @@ from pathlib import Path
 from threading import Event
 
 from vidx.ingest.batch import Outcome
+from vidx.ingest.left_out import LeftOut
 from vidx.ingest.passes import Request, ingest_files, note_presence
 from vidx.ingest.walk import Listing, list_files
 from vidx.media.stamps import Stamp
 from vidx.store.activity import announce
+from vidx.store.catalog import read_catalog
 from vidx.store.writer import Writer
 from vidx.text import path_text
 from vidx.training.channels import update_channels
@@ -23,7 +25,13 @@ _REST_A_SCAN = 4  # a slow file server gets this many times a scan's length in p
 
 
 def watch(
-    writer: Writer, workers: Workers, paths: Sequence[Path], request: Request, settle_s: float, stop: Event
+    writer: Writer,
+    workers: Workers,
+    paths: Sequence[Path],
+    request: Request,
+    left_out: LeftOut,
+    settle_s: float,
+    stop: Event,
 ) -> Iterator[Outcome]:
     """Take each file once two scans, `settle_s` or more apart, find the same size and time."""
     log.info("Watching %s.", ", ".join(map(path_text, paths)))
@@ -32,12 +40,15 @@ def watch(
     retry_at: dict[Path, float] = {}
     while not stop.is_set():
         began = time.monotonic()
-        listing = list_files(paths, must_exist=False)
+        # Another ingest may have changed the patterns.
+        listing = list_files(paths, read_catalog(writer.folder)["excludes"], watching=True)
+        left_out.remove_sheets(listing)
         scanned = time.monotonic()
         for path in listing.unreadable.keys() - (before.unreadable if before else {}).keys():
             log.warning("%s: %s", path_text(path), listing.unreadable[path])
-        if before is None or before.files.keys() != listing.files.keys():
+        if before is None or before.files.keys() != listing.files.keys() or before.left_out != listing.left_out:
             note_presence(writer, listing)
+        left_out.report(listing)
         for path in [path for path, when in retry_at.items() if when <= scanned]:
             del retry_at[path]
             taken.pop(path, None)
