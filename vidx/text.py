@@ -1,6 +1,7 @@
 """Text files and file names as people have them."""
 
 import gzip
+import json
 import os
 import unicodedata
 import zlib
@@ -26,13 +27,14 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """The text of a user's UTF-8 file, without its byte order mark."""
+    """The text of a user's UTF-8 or UTF-16 file, without its byte order mark."""
     content = read_bytes(path)
     try:
-        return content.decode("utf-8-sig")
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FileError(path, 'is not UTF-8 text. Save it as UTF-8 (in Excel, "CSV UTF-8").', line) from error
+        line = error.object[: error.start].decode(error.encoding, "replace").count("\n") + 1
+        problem = 'is not UTF-8 or UTF-16 text. Save it as UTF-8 (in Excel, "CSV UTF-8").'
+        raise FileError(path, problem, line) from error
 
 
 def path_text(path: Path | str) -> str:

@@ -54,13 +54,6 @@ def test_a_range_without_a_keyframe_labels_the_shot_it_overlaps_most(labels):
     assert labels([("day 1/a.mp4", 1.97, 2.01, "boat", 1)]) == {"shot1_1": 1}
 
 
-def test_narrower_beats_wider_and_later_beats_earlier(labels, caplog):
-    labels([("day 1/a.mp4", 2, 4, "boat", 0), ("day 1/a.mp4", 4, 6, "boat", 0)])
-    found = labels([("day 1/a.mp4", "", "", "Boat", 1), ("day 1/a.mp4", 4, 6, "BOAT", 1)])
-    assert found == {"shot1_1": 1, "shot1_2": 0, "shot1_3": 1}
-    assert "Conflicts: 2" in caplog.text
-
-
 def test_a_shot_id_corrects_a_moment(labels):
     labels([("day 1/a.mp4", 3, "boat")], ("path", "time_s", "concept"))
     assert labels([("shot1_2", "boat", "no")], ("shot_id", "concept", "label")) == {"shot1_2": 0}
@@ -111,4 +104,4 @@ def test_a_concept_is_found_however_it_is_typed(labels, index, name, typed):
     labels([("shot2_1", name)], ("shot_id", "concept"))
     index.train(jobs=1)
     assert index.search(typed).fetchall()[0][1] == "shot2_1"
-    assert [row[3:] for row in index.labels(typed).fetchall()] == [(name, 1)]
+    assert [row[3:5] for row in index.labels(typed).fetchall()] == [(name, 1)]

@@ -15,8 +15,9 @@ from vidx.formats.annotations import Annotation, is_annotations, read_annotation
 from vidx.formats.columns import CODED, TEXT, WHOLE
 from vidx.formats.lines import without_extension
 from vidx.formats.runs import Run
-from vidx.labels.reading import read_labels
-from vidx.labels.table import LabelRow, read_table
+from vidx.labels.headers import Headers
+from vidx.labels.reading import read_ranked_labels
+from vidx.labels.table import LabelRow, read_tables
 
 _SCHEMA = pa.schema({"topic": CODED, "shot_id": TEXT, "judgment": WHOLE})
 
@@ -47,7 +48,7 @@ def _through_index(
     path: Path, runs: Sequence[Run], connection: Connection, collection: str | None
 ) -> tuple[pa.Table, IndexedShots]:
     collections(connection, collection)
-    connection.register("given", read_labels(connection, [path], collection=collection))
+    connection.register("given", read_ranked_labels(connection, path, collection))
     connection.execute("CREATE TABLE judged AS FROM resolve_labels('given')")
     query = """
         SELECT count(*), count(master_id), count(DISTINCT master_id) FROM shots JOIN videos USING (video_id)
@@ -64,7 +65,7 @@ def _through_index(
 def _by_id(path: Path, runs: Sequence[Run]) -> pa.Table | None:
     """The labels, if every one names its shot. A later label beats an earlier, as in an import."""
     given: Sequence[Annotation | LabelRow]
-    given = list(read_annotations([path])) if is_annotations(path) else read_table(path)
+    given = list(read_annotations([path])) if is_annotations(path) else read_tables([path], Headers())
     rows = [(row.concept, getattr(row, "shot_id", None) or row.master_id, row.label) for row in given]
     if not all(shot_id for _, shot_id, _ in rows):
         return None

@@ -17,7 +17,8 @@ from vidx.evaluation.indexed import judged_master_shots
 from vidx.evaluation.matching import some
 from vidx.experiments.cache import digest
 from vidx.formats.qrels import read_qrels
-from vidx.labels.reading import is_labels_file, read_labels
+from vidx.labels import log as labels_log
+from vidx.labels.reading import is_labels_file, read_ranked_labels
 from vidx.profiles import Profile
 from vidx.store.snapshot import Snapshot
 from vidx.training.selection import Group, Selection
@@ -33,14 +34,16 @@ class Sides:
     ) -> None:
         self.snapshot, self.train, self.test = snapshot, train, test
         self._collection, self._scoring = collections[1], scoring
+        self._said: set[str] = set()
         self._connection = connection = snapshot.connect()
-        connection.register("given", read_labels(connection, [train], collection=collections[0]))
+        connection.register("given", read_ranked_labels(connection, train, collections[0]))
         connection.execute("""
             CREATE TABLE train_labels AS FROM resolve_labels('given') ORDER BY ALL;
             CREATE TABLE train_shots AS FROM stored.shots SEMI JOIN train_labels USING (shot_id)
         """)
         if is_labels_file(test):
-            connection.register("given", read_labels(connection, [test], collection=self._collection))
+            with _once(self._said):
+                connection.register("given", read_ranked_labels(connection, test, self._collection))
             connection.execute("CREATE TABLE named AS SELECT DISTINCT shot_id FROM resolve_labels('given')")
         else:
             judged_master_shots(connection, read_qrels(test), self._collection)
@@ -62,7 +65,6 @@ class Sides:
         # A shot id never changes its meaning, so these name all that a model, and then a score, depends on.
         self.training_key = digest(self.shots["shot_id"][: self.training].to_pylist())
         self.key = digest(labels, self.shots["shot_id"].to_pylist())
-        self._said: set[str] = set()
         self._groups: dict[tuple[int, int], list[Group]] = {}
 
     def groups(self, profile: Profile) -> list[Group]:
@@ -104,7 +106,9 @@ def _once(said: set[str]) -> Iterator[None]:
         return new
 
     scoring_log.addFilter(is_new)
+    labels_log.addFilter(is_new)
     try:
         yield
     finally:
         scoring_log.removeFilter(is_new)
+        labels_log.removeFilter(is_new)

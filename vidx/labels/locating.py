@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from vidx.database import Connection
 from vidx.errors import suggest
+from vidx.media.sequences import is_pattern_name, patterns_of
 from vidx.paths import canonical, user_path
 from vidx.text import path_text
 
@@ -19,6 +20,8 @@ class Video(NamedTuple):
     fingerprint: str | None
     duration_s: float | None
     problem: str | None
+    start_timecode: str | None
+    timecode_doubt: str | None  # why `start_timecode` may not be that of the file that was meant
 
 
 class Videos:
@@ -26,27 +29,60 @@ class Videos:
 
     def __init__(self, connection: Connection, collection: str | None) -> None:
         query = """
-            SELECT files.path, video_id, fingerprint, duration_s, problem FROM files JOIN videos USING (video_id)
+            SELECT file.path, video_id, fingerprint, duration_s, problem,
+                   if(hashed, file.start_timecode, videos.start_timecode), if(hashed OR is_alone, NULL, $2)
+            FROM (SELECT *, count(*) OVER (PARTITION BY video_id) = 1 AS is_alone FROM stored.files) AS file
+            JOIN videos USING (video_id)
             WHERE state != 'replaced' AND ($1::VARCHAR IS NULL OR collection = $1)
         """
-        self._by_path = {row[0]: Video(*row) for row in connection.execute(query, [collection]).fetchall()}
+        unread = "the index does not know which of its copies has which timecode. Run `vidx ingest` on them again"
+        self._by_path = {row[0]: Video(*row) for row in connection.execute(query, [collection, unread]).fetchall()}
         self._where = "the index" if collection is None else f"collection {collection!r}"
 
     def at(self, written: str, folder: Path) -> Video:
         """The video at a path relative to `folder`. If no file is there, the one indexed path that ends so."""
-        paths = [folder / user_path(form) for form in dict.fromkeys([written, written.replace("\\", "/")])]
-        for path in paths:
-            if video := self._by_path.get(path_text(canonical(path))) or self._by_path.get(path_text(path.resolve())):
-                return _readable(video, written)
-        # On a disk that ignores case, the file is there under another spelling.
-        whole = self._ending(path_text(canonical(paths[-1])))
-        if not whole and any(os.path.exists(path) for path in paths):  # noqa: PTH110
+        found = self._matches(written, folder)
+        if not found and _exists(written, folder):
             raise ValueError(f"{written} is not in {self._where}. Add it with `vidx ingest`.")
-        return self._one(whole or self._ending(written), written)
+        return self._one(found, written)
+
+    def get(self, written: str, folder: Path) -> Video | None:
+        """As `at`, but None for a path that matches no one video with shots."""
+        found = self._matches(written, folder)
+        return found[0] if len({video.video_id for video in found}) == 1 and found[0].fingerprint else None
+
+    def sequence_of(self, written: str, folder: Path) -> Video | None:
+        """The image sequence that this path is a frame of, unless the index has the frame as a still."""
+        if not self._patterns:
+            return None
+        frame = Path(written.replace("\\", "/"))
+        patterns = [str(each) for each in patterns_of(frame) if each.name.casefold() in self._patterns]
+        if not patterns or self._matches(written, folder):
+            return None
+        found = [video for pattern in patterns for video in self._matches(pattern, folder)]
+        # A frame that is there belongs to the sequence of its own folder, and to no other of that name.
+        if _exists(written, folder):
+            own = path_text(canonical(folder / user_path(frame)).parent)
+            found = [video for video in found if _folded(video.path).parent == _folded(own)]
+        return self._one(found, written) if found else None
 
     def named(self, name: str) -> Video:
         """The one video whose path ends with this name, which may lack its extension or have another."""
         return self._one(self._ending(name) or self._ending(str(PurePosixPath(name).with_suffix(""))), name)
+
+    def _matches(self, written: str, folder: Path) -> list[Video]:
+        paths = _paths(written, folder)
+        for path in paths:
+            if video := self._by_path.get(path_text(canonical(path))) or self._by_path.get(path_text(path.resolve())):
+                return [video]
+        # On a disk that ignores case, the file is there under another spelling.
+        whole = self._ending(path_text(canonical(paths[-1])))
+        return whole or ([] if _exists(written, folder) else self._ending(written))
+
+    @cached_property
+    def _patterns(self) -> set[str]:
+        names = (PurePosixPath(path).name for path in self._by_path if "%" in path)
+        return {name.casefold() for name in names if is_pattern_name(name)}
 
     @cached_property
     def _by_name(self) -> dict[str, list[tuple[tuple[str, ...], Video]]]:
@@ -74,7 +110,18 @@ class Videos:
             raise ValueError(
                 f"{written} could be {found[0].path} or {found[-1].path}. Give its folder too, or --collection."
             )
+        if len({(video.start_timecode, video.timecode_doubt) for video in found}) > 1:
+            doubt = f"it could be {found[0].path} or a copy with another timecode. Give its folder too"
+            return _readable(found[0], written)._replace(timecode_doubt=doubt)
         return _readable(found[0], written)
+
+
+def _paths(written: str, folder: Path) -> list[Path]:
+    return [folder / user_path(form) for form in dict.fromkeys([written, written.replace("\\", "/")])]
+
+
+def _exists(written: str, folder: Path) -> bool:
+    return any(os.path.exists(path) for path in _paths(written, folder))  # noqa: PTH110
 
 
 def _folded(path: str) -> PurePosixPath:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vidx.errors import UsageError, VidxError
 from vidx.labels.reading import known_concepts
-from vidx.labels.table import concept_name
+from vidx.labels.values import concept_name
 from vidx.store.parts import LAYOUTS
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Commit, Writer, open_writer

@@ -10,6 +10,12 @@ _RATES = [
     *(Fraction(whole) for whole in (24, 25, 30, 48, 50, 60, 100, 120)),
 ]
 _LABEL = re.compile(r"(\d\d)[:;](\d\d)[:;](\d\d)([:;.,])(\d{2,3})")
+# As people write one. 00:00:01.12 is not among them: that is a second and a fraction.
+_TYPED = re.compile(r"(\d\d?)[:;](\d\d)[:;](\d\d)([:;])(\d{1,3})")
+
+
+def is_timecode(text: str) -> bool:
+    return _TYPED.fullmatch(text) is not None
 
 
 @dataclass(frozen=True)
@@ -39,6 +45,37 @@ class Timebase:
         minutes = 60 * int(written[1]) + int(written[2])
         numbered = (60 * minutes + int(written[3])) * round(self.rate) + int(written[5])
         return numbered - self._skipped * (minutes - minutes // 10)
+
+    @property
+    def is_standard(self) -> bool:
+        return self.rate in _RATES
+
+    def elapsed(self, timecode: str, start: str | None) -> int:
+        """Frames from a source's first frame to a timecode, past midnight if need be.
+
+        Raises ValueError if no frame has that timecode, or if its drop-frame mark leaves two frames to choose from.
+        """
+        frames = self._count(timecode, start)
+        marked = Timebase(self.rate, ";" in timecode and round(self.rate) % 30 == 0)
+        if marked != self and marked._count(timecode, start) != frames:
+            written, own = ("drop-frame", "non-drop") if marked.drop_frame else ("non-drop", "drop-frame")
+            raise ValueError(f"{timecode} is {written} timecode, and the file's is {own}.")
+        return frames
+
+    def _count(self, timecode: str, start: str | None) -> int:
+        day = 144 * (600 * round(self.rate) - 9 * self._skipped)
+        return (self._parse_strictly(timecode) - self._parse_strictly(start or "00:00:00:00")) % day
+
+    def _parse_strictly(self, timecode: str) -> int:
+        written = _TYPED.fullmatch(timecode) or _LABEL.fullmatch(timecode)
+        # Below 100 frames a second, three digits are milliseconds.
+        if written and (len(written[5]) < 3 or self.rate > 100):
+            mark = ";" if self.drop_frame else ":"
+            plain = f"{int(written[1]):02}:{written[2]}:{written[3]}{mark}{int(written[5]):02}"
+            if self.label(frames := self.parse(plain)) == plain:
+                return frames
+        kind = "drop-frame timecode" if self.drop_frame else "timecode"
+        raise ValueError(f"no frame has the {kind} {timecode} at {float(self.rate):.5g} frames a second.")
 
     def label(self, frames: int) -> str:
         nominal, skipped = round(self.rate), self._skipped

@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from vidx.errors import UsageError, VidxError
 from vidx.labels.reading import known_concepts
-from vidx.labels.table import concept_name
+from vidx.labels.values import concept_name
 from vidx.search.ranking import rank
 from vidx.search.words import text_scores
 from vidx.store.snapshot import MACROS, Snapshot

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import pyarrow as pa
 
 from vidx.errors import UsageError
-from vidx.labels.table import concept_name
+from vidx.labels.values import concept_name
 from vidx.store.writer import Writer
 from vidx.text import spelling, spellings
 from vidx.training.selection import TooFewLabels
