@@ -2,12 +2,42 @@
 
 import json
 import shutil
+import signal
+import subprocess
+import sys
+from itertools import count
 
+import pyarrow as pa
 import pytest
 
 import vidx
-from tests.ingest.archive import assert_whole, label, one, put, results
+from tests.ingest.archive import assert_whole, label, labelled, live, one, profile, put, results, rows
+from tests.media.muxing import mux
 from tests.store.make_format_1 import ARCHIVE, summarise
+from vidx.search.query import ready_made
+from vidx.store.catalog import FORMAT, read_catalog
+from vidx.store.migration import is_outdated
+from vidx.store.writer import open_writer
+
+# The process dies just before its Nth change to the index's folder.
+KILLED = """
+import os, signal, sys
+from pathlib import Path
+from vidx.store.writer import open_writer
+
+folder, left = sys.argv[1], int(sys.argv[2])
+
+def count(event, arguments):
+    global left
+    writes = event == "open" and arguments[2] & (os.O_WRONLY | os.O_RDWR)
+    if (writes or event in ("os.rename", "os.remove")) and str(arguments[0]).startswith(folder):
+        if not (left := left - 1):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(count)
+with open_writer(Path(folder)):
+    pass
+"""
 
 
 @pytest.fixture
@@ -17,13 +47,115 @@ def index(tmp_path):
     return vidx.open(tmp_path / "index")
 
 
-def test_every_table_and_ranking_reads_as_it_did(index, tmp_path):
+def assert_as_it_was(index):
     connection = index.connect()
-    for source, held in json.loads((tmp_path / "tables.json").read_text()).items():
+    for source, held in json.loads((index.folder.parent / "tables.json").read_text()).items():
         assert held["rows"]
         assert summarise(connection, source, held["columns"]) == held, source
+
+
+def migrate(index):
+    with open_writer(index.folder):
+        catalog = read_catalog(index.folder)
+    assert catalog["vidx_format"] == FORMAT
+    return [part for part in catalog["parts"] if is_outdated(part)]
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def without_new_columns(index):
+    """Leave an index knowing no more of its files than format 1 did."""
+    old = {"videos": 14, "files": 6, "labels": 7}
+    with open_writer(index.folder) as writer, writer.commit() as commit:
+        for table, width in old.items():
+            found = commit.table(f"FROM stored.{table}")
+            columns = [column if at < width else pa.nulls(len(found)) for at, column in enumerate(found.columns)]
+            commit.swap(commit.parts(table), writer.stage_rows(table, [pa.table(columns, found.column_names)]))
+
+
+def test_queries_read_it_as_it_was_and_write_nothing(index):
+    before = contents(index.folder)
+    assert_as_it_was(index)
+    assert index.status()["stale"] == []
+    assert len(index.labels()) == index.confined_sql("SELECT count(*) AS n FROM labels")["n"][0].as_py() == 5
+    assert [(row["import_id"], row["labels"]) for row in index.imports().to_pylist()] == [(0, 5)]
+    assert contents(index.folder) == before
+    assert index.check().to_pylist() == []
+
+
+def test_the_first_writer_migrates_it_whole(index):
+    assert migrate(index) == []
+    assert_as_it_was(index)
     assert index.check().to_pylist() == []
     assert index.status()["stale"] == []
+
+
+def test_a_migration_can_be_killed_at_any_step(tmp_path):
+    formats = set()
+    for step in count(1):
+        shutil.unpack_archive(ARCHIVE, tmp_path / str(step))
+        index = vidx.open(tmp_path / str(step) / "index")
+        status = subprocess.run([sys.executable, "-c", KILLED, index.folder, str(step)], check=False).returncode
+        if not status:
+            break
+        assert status == -signal.SIGKILL
+        formats.add(read_catalog(index.folder)["vidx_format"])
+        assert_as_it_was(index)
+        assert migrate(index) == []
+        assert_as_it_was(index)
+    assert formats == {1, FORMAT}
+
+
+def test_a_damaged_file_is_not_migrated_until_it_is_restored(index):
+    part = next(part for part in read_catalog(index.folder)["parts"] if part["table"] == "labels")
+    content = (path := index.folder / "data" / part["name"]).read_bytes()
+    path.write_bytes(content[:-1] + b"?")
+    assert index.check()["repaired"].to_pylist() == [False]
+    assert migrate(index) == [part]
+    path.write_bytes(content)
+    assert_as_it_was(index)
+    assert migrate(index) == []
+    assert_as_it_was(index)
+
+
+def test_its_video_is_recognised_in_another_container(index, tmp_path, warm):
+    assert results(index.ingest(mux(tmp_path / "a.ts", tmp_path / "a.mp4"))) == {"a.ts": "known"}
+
+
+def test_dubs_that_were_taken_for_copies_part_at_the_next_ingest(place, six):
+    index, copies = place.index, ready_made()["copies"].read_text()
+    index.ingest(*(mux(place.footage / name, six, tones=[440]) for name in ("a.mp4", "b.mp4", "c.mp4")))
+    label(index, "shot1_2,dog,1")
+    mux(place.footage / "b.mp4", six, tones=[880])
+    without_new_columns(index)
+    assert [spare for _, _, spare in rows(index, copies)] == [None]
+    assert results(index.ingest(place.footage)) == {"a.mp4": "unchanged", "b.mp4": "added", "c.mp4": "unchanged"}
+    assert [(len(paths), spare > 0) for _, paths, spare in rows(index, copies)] == [(2, True)]
+    assert labelled(index) == [("a.mp4", 1, 1), ("b.mp4", 1, 1)]
+
+
+@pytest.mark.parametrize("name", ["v.ts", "v.mp4"])
+def test_labels_follow_a_recording_that_has_grown_since_format_1_saw_it(place, six, tmp_path, name):
+    index, path, whole = place.index, place.footage / name, mux(tmp_path / name, six).read_bytes()
+    mux(path, six, packets=75) if name == "v.mp4" else path.write_bytes(whole[: len(whole) // 2 + 77])
+    index.ingest(path)
+    label(index, "shot1_2,dog,1")
+    without_new_columns(index)
+    path.write_bytes(whole)
+    index.ingest(path)
+    assert (labelled(index), live(index)) == ([(name, 1, 1)], [name])
+
+
+def test_a_click_of_format_1_keeps_winning_after_a_new_division(place, six, tmp_path):
+    index = place.index
+    index.ingest(shutil.copy(six, place.footage / "v.mp4"))
+    label(index, "v.mp4,1.2,dog,1", header="path,time_s,concept,label")
+    label(index, "shot1_2,dog,0")
+    without_new_columns(index)
+    index.ingest(place.footage, profile=profile(tmp_path, "max_shot_s = 0.5\n[channels.colour]"))
+    assert [value for _, _, value in labelled(index)] == [0, 0]
 
 
 def test_its_videos_are_recognised_and_its_models_still_work(index, tmp_path, warm):

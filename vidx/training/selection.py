@@ -22,7 +22,9 @@ _SAMPLE_SHOTS = 1000
 _GROUP_SHOTS, _GROUP_CONCEPTS = 12_000, 32
 
 _SHOT = np.dtype([("key", "u8"), ("take", "u8"), ("video", "u8"), ("blank", "?"), ("label", "i1")])
-_COLUMNS = "hash(shot_id) AS key, hash(take_id) AS take, hash(video_id) AS video, blank"
+_COLUMNS = "hash(shot_id) AS key, hash(take_id) AS take, hash(original) AS video, blank"
+# Dubs show the same pictures, so cross-validation must hold them out together.
+_VIDEOS = "SELECT video_id, collection, min(video_id) OVER (PARTITION BY fingerprint, replaced) AS original FROM videos"
 _PRESUMED = -1
 
 
@@ -60,7 +62,7 @@ class Selection:
         shots: str = "shots",
     ) -> None:
         self._connection, self._profile, self._collection = connection, profile, collection
-        inside = "JOIN (FROM videos WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
+        inside = f"JOIN ({_VIDEOS} WHERE $1::VARCHAR IS NULL OR collection = $1) USING (video_id)"
         # Resolving labels takes about as long for one concept as for hundreds.
         connection.execute(
             f"""
