@@ -12,7 +12,8 @@ from vidx.ingest.exports import is_sheet, may_be_sheet
 from vidx.ingest.layouts import Reason
 from vidx.ingest.passes import note_presence
 from vidx.ingest.walk import Listing
-from vidx.media.stamps import Stamp
+from vidx.media.sequences import frames_of, is_pattern_name
+from vidx.media.stamps import Stamp, stamp
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Writer
 from vidx.text import path_text
@@ -38,9 +39,9 @@ class LeftOut:
         if new := [item for item in suspects if item not in self._sheets]:
             query = "SELECT path_bytes, size, modified_ns FROM stored.files WHERE path_bytes IN (SELECT unnest(?))"
             known = set(self._writer.read().rows(query, [os.fsencode(path) for path, _ in new]))
-            for path, stamp in new:
-                is_known = (os.fsencode(path), stamp.size, stamp.modified_ns) in known
-                self._sheets[path, stamp] = not is_known and is_sheet(path)
+            for path, found in new:
+                is_known = (os.fsencode(path), found.size, found.modified_ns) in known
+                self._sheets[path, found] = not is_known and is_sheet(path)
         self._sheets = {item: self._sheets[item] for item in suspects}
         for path, _ in filter(self._sheets.get, suspects):
             del listing.files[path]
@@ -85,8 +86,7 @@ class LeftOut:
         back = {}
         for path in [Path(name) for name, state in rows.items() if state == "missing"]:
             try:
-                status = path.stat()
-                back[path] = Stamp(status.st_size, status.st_mtime_ns)
+                back[path] = stamp(path)
             except OSError:
                 del rows[str(path)]
         if back:
@@ -102,6 +102,14 @@ def _indexed(snapshot: Snapshot, listing: Listing) -> dict[str, str]:
         above = folder.rpartition(os.sep)[0]
         return folder + os.sep in listing.left_out or (bool(above) and is_out(above))
 
+    def is_left_out(name: str) -> bool:
+        folder, _, last = name.rpartition(os.sep)
+        if name in listing.left_out or is_out(folder):
+            return Path(name) not in listing.files
+        if is_pattern_name(last) and Path(name) not in listing.files:  # an image sequence is left out frame by frame
+            return any(str(frame) in listing.left_out for frame in frames_of(Path(name)))
+        return False
+
     query = """
         SELECT path_bytes, state
         FROM stored.files SEMI JOIN unnest(?::VARCHAR[]) AS roots(root) ON starts_with(path, root)
@@ -109,8 +117,7 @@ def _indexed(snapshot: Snapshot, listing: Listing) -> dict[str, str]:
     """
     folders = [path_text(root) for root in listing.roots if root not in listing.files]
     rows = ((os.fsdecode(raw), state) for raw, state in snapshot.rows(query, folders))
-    out = ((name, state) for name, state in rows if name in listing.left_out or is_out(name.rpartition(os.sep)[0]))
-    return {name: state for name, state in out if Path(name) not in listing.files}
+    return {name: state for name, state in rows if is_left_out(name)}
 
 
 def _each_path(listing: Listing, indexed: Sequence[str]) -> Iterator[str]:
