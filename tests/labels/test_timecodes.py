@@ -9,6 +9,7 @@ import vidx
 from tests.labels.six_shots import ingest, labelled, write_six_shots
 from tests.media.clips import edit, remux, write_video
 from tests.stills import draw_stills, write_labels
+from tests.store.make_format_1 import ARCHIVE
 from vidx.errors import FileError
 from vidx.media.timecode import Timebase
 
@@ -131,3 +132,13 @@ def test_each_copy_has_its_own_timecode(tmp_path):
 )
 def test_the_frames_between_two_timecodes_are_counted(timebase, origin, frames):
     assert timebase.elapsed(timebase.label(origin + frames), timebase.label(origin)) == frames
+
+
+def test_an_index_of_format_1_knows_the_timecode_only_of_a_video_with_one_file(tmp_path):
+    shutil.unpack_archive(ARCHIVE, tmp_path)
+    index, header = vidx.open(tmp_path / "index"), ("path", "timecode", "concept")
+    shared = index.sql("SELECT any_value(path) FROM files GROUP BY video_id HAVING count(*) > 1").fetchall()[0][0]
+    with pytest.raises(FileError, match="Run `vidx ingest` on them again"):
+        index.label(write_labels(tmp_path / "l.csv", [(shared, "00:00:00:05", "dog")], header))
+    report = index.label(write_labels(tmp_path / "l.csv", [("missing.mp4", "00:00:00:05", "dog")], header))
+    assert report["positives"].to_pylist() == [1]
