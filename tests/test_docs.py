@@ -106,7 +106,7 @@ def test_the_example_files_are_valid(demo_index, tmp_path):
     assert list(profile.channels) == ["words", "colour", "corners"]
     (tmp_path / "grid.toml").write_text(blocks("experiments.md", "toml")[0])
     assert len(load_grids(str(tmp_path / "grid.toml"))[0].cells) == 4
-    (tmp_path / "labels.csv").write_text(blocks("concepts.md", "csv")[0])
+    (tmp_path / "labels.csv").write_text(blocks("labels.md", "csv")[0])
     assert demo_index.label(tmp_path / "labels.csv")["negatives"].to_pylist() == [8]
 
 

@@ -80,8 +80,17 @@ class Index:
             stop=stop,
         )
 
-    def label(self, *files: PathLike, collection: str | None = None) -> "pa.Table":
-        """Import labels files, all or nothing. Returns `concept, positives, negatives, conflicts`."""
+    def label(
+        self,
+        *files: PathLike,
+        collection: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore_columns: str | Sequence[str] = (),
+    ) -> "pa.Table":
+        """Import labels files, all or nothing. Returns `concept, positives, negatives, conflicts`.
+
+        `columns` gives the files' own header for a column, as in `{"start_s": "From"}`.
+        """
         from vidx.labels.importing import store_labels
         from vidx.labels.reading import read_labels
         from vidx.store.writer import open_writer
@@ -89,7 +98,11 @@ class Index:
         if not files:
             raise UsageError("Name at least one labels file.")
         labels = read_labels(
-            self._read(collection).connection, [user_path(file) for file in files], collection=collection
+            self._read(collection).connection,
+            [user_path(file) for file in files],
+            collection=collection,
+            columns=columns or {},
+            ignore_columns=[ignore_columns] if isinstance(ignore_columns, str) else ignore_columns,
         )
         with open_writer(self.folder) as writer:
             return store_labels(writer, labels)

@@ -268,9 +268,9 @@ def test_a_flipped_name_in_the_catalog_deletes_nothing(index):
 
 def test_a_newer_format_is_refused_for_reading_and_writing(index):
     path = index.folder / "catalog.json"
-    path.write_text(text := json.dumps({"vidx_format": 2, "something": "else"}))
+    path.write_text(text := json.dumps({"vidx_format": 99, "something": "else"}))
     for attempt in (lambda: index.sql("FROM shots"), lambda: create_index(index.folder), index.check):
-        with pytest.raises(FileError, match=r"format 2.*Upgrade vidx"):
+        with pytest.raises(FileError, match=r"format 99.*Upgrade vidx"):
             attempt()
     assert path.read_text() == text
 

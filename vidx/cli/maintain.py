@@ -108,8 +108,9 @@ def _status_rows(found: "Status", brief: bool) -> Iterator[tuple[str, Any, str]]
     largest = ", ".join(f"{kind} {_size(size)}" for kind, size in disk.items() if 50 * size > sum(disk.values()))
     yield "disk_bytes", sum(disk.values()), f"{_size(sum(disk.values()))}{': ' if largest else ''}{largest}"
     yield "free_bytes", found["free_bytes"], _size(found["free_bytes"])
+    troubles = [*found["troubles"], *found["replaced_with_labels"]]
     for kind in ("failed", "partial", "missing", "replaced"):
-        named = [each for each in found["troubles"] if each["status"] == kind][: _NAMED if brief else None]
+        named = [each for each in troubles if each["status"] == kind][: _NAMED if brief else None]
         if kind == "replaced":
             yield kind, found[kind], f"Labels affected: {found['replaced_labels']}." if found[kind] else ""
         else:

@@ -39,8 +39,9 @@ class Status(TypedDict):
     missing: int  # videos with no file present
     replaced: int  # videos whose files now hold something else
     replaced_labels: int  # that left the rankings with them
+    replaced_with_labels: list[Trouble]  # the first of the videos that those labels are on
     waiting_labels: int  # whose footage is not in the index
-    troubles: list[Trouble]  # the first of the failed, partial and missing ones, and of the replaced that have labels
+    troubles: list[Trouble]  # the first of the failed, partial and missing ones
     stale: list[str]  # each a sentence that ends with what to do
     running: list[Activity]
 
@@ -63,11 +64,12 @@ def status(snapshot: Snapshot) -> Status:
         SELECT collection, count(*), coalesce(sum(duration_s), 0) FROM states
         WHERE read != 'failed' AND status != 'replaced' GROUP BY 1 ORDER BY 1
     """)
-    snapshot.connection.execute("CREATE OR REPLACE TEMP TABLE lost AS FROM stored.replaced_labels")
     troubles = snapshot.table(f"""
-        SELECT path, video_id, status, coalesce('out of the rankings; labels affected: ' || labels, problem) AS problem
-        FROM states LEFT JOIN lost USING (video_id) WHERE status IN ('failed', 'partial', 'missing') OR labels > 0
+        SELECT path, video_id, status, problem FROM states WHERE status IN ('failed', 'partial', 'missing')
         QUALIFY row_number() OVER (PARTITION BY status ORDER BY path) <= {LISTED} ORDER BY status, path
+    """)
+    replaced = snapshot.rows("""
+        SELECT path, video_id, labels FROM stored.replaced_labels JOIN states USING (video_id) ORDER BY path, video_id
     """)
     return Status(
         index=str(snapshot.folder),
@@ -85,7 +87,11 @@ def status(snapshot: Snapshot) -> Status:
         partial=counts.get("partial", 0),
         missing=counts.get("missing", 0),
         replaced=counts.get("replaced", 0),
-        replaced_labels=snapshot.rows("SELECT coalesce(sum(labels), 0) FROM lost")[0][0],
+        replaced_labels=sum(labels for _, _, labels in replaced),
+        replaced_with_labels=[
+            Trouble(path=path, video_id=video_id, status="replaced", problem=f"labels affected: {labels}")
+            for path, video_id, labels in replaced[:LISTED]
+        ],
         waiting_labels=snapshot.rows("SELECT count(*) FROM stored.labels ANTI JOIN videos USING (fingerprint)")[0][0],
         troubles=troubles.to_pylist(),
         stale=list(_stale(snapshot)),

@@ -40,8 +40,8 @@ export function problems() {
       h("td.wraps", {}, prose(problem ?? "")),
     );
   const show = ({ troubles: files, failed, partial, missing }) => {
-    const total = failed + partial + missing + files.filter(({ status }) => status === "replaced").length;
-    const summary = h("summary", {}, `${count(total, "file")} failed, read in part, missing, or replaced`);
+    const total = failed + partial + missing;
+    const summary = h("summary", {}, `${count(total, "file")} failed, read in part, or missing`);
     const rest = total > files.length && h("p.faint", {}, prose("`vidx sql -f problems` lists them all."));
     const table = h("div.table", {}, h("table", {}, files.map(row)));
     if (total) fill(section, h("details.problems", { open: total <= 5 }, summary, table, rest));
