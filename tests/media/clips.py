@@ -131,3 +131,50 @@ def distance(a, b):
 
 def starts(shots):
     return [(shot.start_frame, round(shot.start_s, 3), shot.transition) for shot in shots]
+
+
+def write_picture(path, pixels):
+    """An RGB or RGBA picture in the format that its name says. OpenEXR holds linear light, times alpha."""
+    if path.suffix == ".exr":
+        levels = pixels.astype(np.float32) / 255
+        light = np.where(levels < 0.04045, levels / 12.92, ((levels + 0.055) / 1.055) ** 2.4).astype(np.float32)
+        if pixels.shape[2] == 4:
+            light = np.dstack([light[..., :3] * levels[..., 3:], levels[..., 3]])
+        frame = av.VideoFrame.from_ndarray(light, format="gbrapf32le" if pixels.shape[2] == 4 else "gbrpf32le")
+    elif path.suffix in (".dpx", ".qoi"):
+        frame = _frame(pixels).reformat(format="gbrp10be" if path.suffix == ".dpx" else "rgb24")
+    else:
+        Image.fromarray(pixels).save(path, "JPEG" if path.suffix == ".insp" else None)
+        return path
+    encoder = av.CodecContext.create(path.suffix[1:], "w")
+    encoder.width, encoder.height, encoder.pix_fmt = frame.width, frame.height, frame.format.name
+    path.write_bytes(b"".join(map(bytes, encoder.encode(frame) + encoder.encode())))
+    return path
+
+
+def write_frames(pattern, frames, first=1):
+    """An image sequence, whose pattern is returned."""
+    pattern.parent.mkdir(parents=True, exist_ok=True)
+    for number, pixels in enumerate(frames, first):
+        write_picture(pattern.with_name(pattern.name % number), pixels)
+    return pattern
+
+
+def see_through(frames, hidden):
+    """RGBA frames whose left three quarters are transparent over `hidden`, and how they look on white."""
+    layered, flat = [], []
+    for shown, under in zip(frames, hidden, strict=True):
+        opaque = np.broadcast_to(np.arange(shown.shape[1]) >= 0.75 * shown.shape[1], shown.shape[:2])[..., None]
+        rgba = np.dstack([np.where(opaque, shown, under), 255 * opaque]).astype(np.uint8)
+        layered.append(av.VideoFrame.from_ndarray(rgba, format="rgba"))
+        flat.append(np.where(opaque, shown, 255))
+    return layered, flat
+
+
+def split(whole, folder, offsets, names=None):
+    """A file's bytes as consecutive files, as a recorder splits them."""
+    content, edges = whole.read_bytes(), sorted({0, *offsets})
+    names = names or [f"{number:05}{whole.suffix}" for number in range(1, len(edges) + 1)]
+    for name, start, end in zip(names, edges, [*edges[1:], None], strict=True):
+        (folder / name).write_bytes(content[start:end])
+    return [folder / name for name in names]

@@ -9,12 +9,12 @@ import pytest
 
 from tests.media.clips import distance, edit, pixels_of, read_video, remux, scene, starts, write_silence, write_video
 from vidx.media.analysis import analyse
-from vidx.media.fingerprint import fingerprint
 from vidx.media.footage import MediaError, NoVideo
+from vidx.media.identity import identify
 from vidx.media.names import is_media_name, is_still_name
 from vidx.media.shots import detect_shots
 
-READERS = pytest.mark.parametrize("read", [analyse, fingerprint, detect_shots])
+READERS = pytest.mark.parametrize("read", [analyse, identify, detect_shots])
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_a_name_is_only_a_name(two_shots, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     shutil.copy(two_shots, name)
     assert analyse(Path(name)) == analyse(two_shots)
-    assert fingerprint(Path(name)) == fingerprint(two_shots)
+    assert identify(Path(name)) == identify(two_shots)
 
 
 @READERS

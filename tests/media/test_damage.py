@@ -6,8 +6,8 @@ import pytest
 
 from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
-from vidx.media.fingerprint import fingerprint
 from vidx.media.footage import MediaError
+from vidx.media.identity import identify
 
 
 def shorten(path, share):
@@ -51,7 +51,7 @@ def test_a_recording_that_was_never_closed_fails_with_the_cause(tmp_path):
         analyse(shorten(write_video(tmp_path / "v.mp4", edit([50])), 0.5))
 
 
-@pytest.mark.parametrize("read", [analyse, fingerprint])
+@pytest.mark.parametrize("read", [analyse, identify])
 def test_a_sound_header_over_noise_fails_with_the_cause(two_shots, tmp_path, read):
     with pytest.raises(MediaError, match="no picture that can be decoded"):
         read(remux(two_shots, tmp_path / "v.mp4", alter=lambda _, data: b"\xff" * len(data)))
@@ -70,7 +70,7 @@ def test_any_damage_gives_sound_shots_or_a_clear_error(tmp_path, extension, code
             content[at : at + random.choice([1, 4, 200])] = random.integers(256)
         path.write_bytes(content.tobytes())
         with contextlib.suppress(MediaError):
-            fingerprint(path)
+            identify(path)
             shots = analyse(path, max_shot_s=1e9).shots
             read += 1
             assert shots[0].start_s == shots[0].start_frame == 0

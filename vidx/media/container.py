@@ -1,4 +1,4 @@
-"""A video file: its one stream of interest, the packets of that stream, and what its header says."""
+"""A video: its one stream of interest, the packets of that stream, and what its header says."""
 
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -6,51 +6,40 @@ from pathlib import Path
 from typing import Any, Self
 
 import av
-from av.stream import Disposition
 from av.video.stream import VideoStream
 
-from vidx.media.footage import MediaError, NoVideo, Progress
+from vidx.media.footage import Progress
+from vidx.media.frames import FrameFiles
+from vidx.media.joins import SPLITTABLE, find_join, from_first_key
 from vidx.media.names import check_file
+from vidx.media.opening import open_file, open_joined
+from vidx.media.sequences import is_sequence
 
-MAX_VIDEO_PIXELS = 140_000_000
-
-# Only formats that hold their own pictures: a playlist or a file pattern would make FFmpeg open something else.
-_FORMATS = (
-    "aac,ac3,aiff,apng,asf,avi,dv,flac,flv,gif,gxf,h264,hevc,ivf,jpeg_pipe,m4v,matroska,mjpeg,mov,mp3,mpeg,mpegts,"
-    "mpegvideo,mxf,nut,obu,ogg,png_pipe,rm,wav,wtv,yuv4mpegpipe"
-)
-_OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file,subfile", "max_pixels": str(MAX_VIDEO_PIXELS)}
-# PyAV 19 always tolerates tags that are not UTF-8, and has no such argument.
-_LENIENT_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 _READ_ATTEMPTS = 20
+_BOUNDARY_BYTES = 200
 
 
 class Container:
-    """An open video file, to be read once from start to end. vidx never seeks, as many formats cannot do it exactly."""
+    """An open video, to be read once from start to end. vidx never seeks, as many formats cannot do it exactly.
+
+    The path may be a sequence's pattern. A part of a split recording reads on to where the next part's pictures begin.
+    """
 
     def __init__(self, path: Path, *, size: int | None = None) -> None:
-        """With a `size`, only that many bytes of this one file are read."""
+        """With a `size`, only that many bytes of this one file are read, and every packet in them is given."""
         self.path = path
-        self._bytes = size or check_file(path)
-        # The prefix keeps a name such as `take:1.mp4` from being read as a URL.
-        url = f"{f'subfile,,start,0,end,{size},,:' if size else ''}file:{path.absolute()}"
-        try:
-            self._file = av.open(url, "r", options=dict(_OPTIONS), **_LENIENT_TAGS)  # type: ignore[call-overload]
-        except OSError as error:
-            raise MediaError(path, f"cannot be read ({error.strerror}). Check the file and its permissions.") from error
-        except av.FFmpegError as error:
-            raise MediaError(
-                path, "is not a video that vidx reads, or its header is missing or damaged. Check that it plays."
-            ) from error
-        try:
-            self.stream = self._main_stream()
-        except MediaError:
-            self._file.close()
-            raise
+        self._bytes, self._as_stored = size or check_file(path), bool(size)
+        self.sequence = FrameFiles(path) if is_sequence(path) else None
+        self._file: Any
+        self.join = None if size else find_join(path)
+        if self.sequence:
+            self._file, self.stream = self.sequence.open()
+        else:
+            self._file, self.stream = open_joined(path, self.join.files) if self.join else open_file(path, size)
         self.format: str = self._file.format.name.split(",")[0]
-        self.tick_s = Fraction(self.stream.time_base.numerator, self.stream.time_base.denominator)  # type: ignore[union-attr]
-        self.read_error: str | None = None
+        tick_s: Any = 1 / self.sequence.rate if self.sequence else self.stream.time_base
+        self.tick_s = Fraction(tick_s.numerator, tick_s.denominator)
+        self._read_error: str | None = None
         self._packets_read = 0
         self._ends: dict[int, int] = {}
 
@@ -67,7 +56,17 @@ class Container:
 
         `others` is called with each packet of the file's other streams.
         """
-        failures = 0
+        if self.sequence:
+            return self.sequence.packets(progress)
+        packets = self._demux(progress, others)
+        if self.format in SPLITTABLE and not self._as_stored:
+            packets = from_first_key(packets, self.stream)
+        return self.join.own_packets(packets) if self.join else packets
+
+    def _demux(
+        self, progress: Progress | None, others: "Callable[[av.Packet[Any]], object] | None"
+    ) -> Iterator["av.Packet[VideoStream]"]:
+        failures, last = 0, None
         while failures < _READ_ATTEMPTS:
             try:
                 for packet in self._file.demux():
@@ -78,14 +77,26 @@ class Container:
                         progress(min(1.0, packet.pos / self._bytes))
                     if packet.stream_index == self.stream.index and packet.size:
                         self._packets_read += 1
-                        failures = 0
+                        failures, last = 0, packet
                         yield packet
                     elif others and packet.size:
                         others(packet)
                 return
             except av.FFmpegError as error:
-                self.read_error = error.strerror
+                # Multipart MJPEG ends with a boundary, which FFmpeg takes for a part with a broken header.
+                if self.format == "mpjpeg" and last and self._bytes - last.pos - last.size < _BOUNDARY_BYTES:
+                    return
+                self._read_error = error.strerror
                 failures += 1
+
+    @property
+    def read_error(self) -> str | None:
+        return self.sequence.problem if self.sequence else self._read_error
+
+    @property
+    def continuation(self) -> bytes:
+        """A digest of what is read from the following files. Empty if nothing is."""
+        return self.join.digest() if self.join else b""
 
     def promised_s(self) -> float | None:
         """The length that the header gives, if the packets, all read, stopped short of it."""
@@ -111,6 +122,8 @@ class Container:
     @property
     def frame_s(self) -> float:
         """The usual length of a frame, for frames that have no timestamp."""
+        if self.sequence:
+            return float(self.tick_s)
         return 1 / float(self.stream.guessed_rate or self.stream.average_rate or 25)
 
     def tag(self, name: str) -> str | None:
@@ -119,22 +132,3 @@ class Container:
                 if key.lower() == name:
                     return str(value).encode(errors="replace").decode()
         return None
-
-    def _main_stream(self) -> VideoStream:
-        streams: list[VideoStream] = [s for s in self._file.streams.video if not s.disposition & _NOT_FOOTAGE]
-        if not streams and self._file.streams.audio:
-            raise NoVideo(self.path, "holds only sound, so there is nothing to index.")
-        if not streams:
-            raise MediaError(self.path, "holds no video. Check that it plays.")
-        if not (streams := [stream for stream in streams if stream.codec_context]):
-            raise MediaError(self.path, "uses a video codec that FFmpeg cannot decode. Convert it to H.264.")
-        # As the ffmpeg program chooses: the default stream, then the largest.
-        stream = max(streams, key=lambda s: (bool(s.disposition & Disposition.default), _pixels(s)))
-        if _pixels(stream) > MAX_VIDEO_PIXELS:
-            size, most = f"{stream.codec_context.width}x{stream.codec_context.height}", MAX_VIDEO_PIXELS // 10**6
-            raise MediaError(self.path, f"is {size}, past the limit of {most} megapixels a frame. Scale it down.")
-        return stream
-
-
-def _pixels(stream: VideoStream) -> int:
-    return stream.codec_context.width * stream.codec_context.height

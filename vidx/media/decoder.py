@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import tee
+from typing import cast
 
 import av
+from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 from av.video.stream import VideoStream
 
-from vidx.media.container import MAX_VIDEO_PIXELS, Container
+from vidx.media.container import Container
 from vidx.media.footage import MediaError
+from vidx.media.joins import is_hidden
+from vidx.media.opening import MAX_VIDEO_PIXELS
 
 Numbered = tuple[int, "av.Packet[VideoStream]"]
 Decoded = tuple[int, VideoFrame]
@@ -25,7 +29,8 @@ class Decoder:
     def __init__(self, container: Container, *, threads: int = 1, rough: bool = False) -> None:
         self.failed = False
         """Whether the last call met an error."""
-        self._codec = container.stream.codec_context
+        self._codec = _codec_of(container.stream)
+        self._hidden: set[int] = set()
         self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
         self._codec.thread_type = "AUTO"
         # Frame threads wait for each other's rows, so it takes spare ones to keep the cores busy.
@@ -33,6 +38,8 @@ class Decoder:
 
     def decode(self, number: int, packet: "av.Packet[VideoStream]", *, optional: bool = False) -> list[Decoded]:
         """The frames that are now ready. An `optional` packet is passed over if no other frame depends on it."""
+        if is_hidden(packet):
+            self._hidden.add(number)
         # Decoders hand the timestamp on to the frame, whatever it is.
         packet.pts, packet.dts = number, None
         self._codec.skip_frame = "NONREF" if optional else "DEFAULT"
@@ -58,10 +65,11 @@ class Decoder:
     def _send(self, packet: "av.Packet[VideoStream] | None", number: int) -> list[Decoded]:
         self.failed = False
         try:
-            return [(number if frame.pts is None else frame.pts, frame) for frame in self._codec.decode(packet)]
+            frames = self._codec.decode(packet)
         except av.FFmpegError:
             self.failed = True
             return []
+        return [(number if each.pts is None else each.pts, each) for each in frames if each.pts not in self._hidden]
 
     def decode_all(self, packets: Iterable[Numbered]) -> Iterator[Decoded]:
         number = 0
@@ -107,6 +115,18 @@ class Replay:
             if number >= last:
                 break
         yield from self._decoder.drain(last)
+
+
+def alpha_decoder(stream: VideoStream) -> str | None:
+    """The decoder that a VP8 or VP9 stream with alpha needs: FFmpeg's own ones drop it."""
+    name = {"vp8": "libvpx", "vp9": "libvpx-vp9"}.get(stream.codec_context.name)
+    tags = {key.lower(): value for key, value in stream.metadata.items()} if name else {}
+    return name if tags.get("alpha_mode") == "1" and name in av.codecs_available else None
+
+
+def _codec_of(stream: VideoStream) -> VideoCodecContext:
+    name = alpha_decoder(stream)
+    return cast(VideoCodecContext, av.CodecContext.create(name, "r")) if name else stream.codec_context
 
 
 def nothing_decodes(container: Container) -> MediaError:

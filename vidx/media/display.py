@@ -7,23 +7,20 @@ from typing import Any
 import av.filter
 import numpy as np
 from av.video.frame import VideoFrame
-from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, Interpolation, VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 from PIL import Image
 
+from vidx.media.flattening import ACCURATE, KNOWN_MATRICES, flattened
 from vidx.media.pictures import Pixels, keyframe_size
 
-# FFmpeg's numbers for the colour matrices that swscale converts: RGB, BT.709, FCC, BT.601 twice, 240M and BT.2020.
-_KNOWN_MATRICES = (0, 1, 4, 5, 6, 7, 9)
 # ITU-R BT.2087: linear BT.2020 to linear BT.709.
 _TO_709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]], np.float32)
 _LUMINANCE_2020 = np.array([0.2627, 0.6780, 0.0593], np.float32)
 # ITU-R BT.2408: the level of white paper in HDR.
 _WHITE_NITS = 203
 _KNEE = 0.6
-# Without these flags swscale darkens every colour by a few levels.
-_SCALING = Interpolation.BICUBIC | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
 
 
 @dataclass(frozen=True)
@@ -57,11 +54,12 @@ def to_keyframe(frame: VideoFrame, stream: VideoStream) -> Image.Image:
     orientation = Orientation.of(frame)
     transfer, wide_gamut = frame.color_trc, frame.color_primaries != ColorPrimaries.BT709
     high_range = transfer in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
+    interlaced, frame = frame.interlaced_frame, flattened(frame)
     matrix = None
-    if frame.colorspace not in _KNOWN_MATRICES:
+    if frame.colorspace not in KNOWN_MATRICES:
         # Players guess from the size.
         matrix = Colorspace.BT2020 if high_range else Colorspace.ITU709 if frame.height > 576 else Colorspace.ITU601
-    if frame.height >= 8 and (frame.interlaced_frame or _is_combed(frame)):
+    if frame.height >= 8 and (interlaced or _is_combed(frame)):
         frame = _one_field(frame)
     pixels = frame.to_ndarray(
         width=width,
@@ -69,7 +67,7 @@ def to_keyframe(frame: VideoFrame, stream: VideoStream) -> Image.Image:
         format="rgb48le" if high_range else "rgb24",
         src_colorspace=matrix,
         dst_color_range=ColorRange.JPEG,
-        interpolation=_SCALING,
+        interpolation=ACCURATE,
         threads=1,
     )
     if high_range:

@@ -14,7 +14,7 @@ class MediaError(FileError):
 
 
 class NoVideo(MediaError):
-    """A file holds sound but no moving picture."""
+    """A file is not damaged, but has no picture of its own to index: only audio, say, or raw data without a preview."""
 
 
 @dataclass(frozen=True)

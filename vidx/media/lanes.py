@@ -10,6 +10,7 @@ from pathlib import Path
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
+from vidx.media.joins import is_hidden
 from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
 from vidx.media.skimming import LONGEST_GROUP, NeedsCare, has_stamped_frames
 
@@ -51,7 +52,7 @@ class _Lane:
         for job in missed:
             self._decoder.pass_over(job.number, job.packet)
         shrunk = list(shrink_in_turn(self._container, self._decoder, map(self._counted, group)))
-        due = {job.number for job in group if not job.optional and not job.packet.is_discard}
+        due = {job.number for job in group if not job.optional and not is_hidden(job.packet)}
         if group and group[0].number and due - {each.number for each in shrunk}:  # its key frame was no fresh start
             raise NeedsCare
         return shrunk

@@ -1,6 +1,7 @@
 """What every keyframe has in common, whether it comes from a video or a still."""
 
 import io
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,21 @@ def to_jpeg(picture: Image.Image) -> bytes:
         if file.tell() <= _JPEG_BYTES:
             break
     return file.getvalue()
+
+
+def on_white(picture: Image.Image) -> Image.Image:
+    """An RGBA picture as RGB."""
+    flat = Image.new("RGB", picture.size, "white")
+    flat.paste(picture, mask=picture)
+    return flat
+
+
+@cache
+def srgb_levels() -> Pixels:
+    """The 8-bit sRGB level (IEC 61966-2-1) of each 16-bit amount of light."""
+    light = np.linspace(0, 1, 2**16)
+    levels = np.where(light <= 0.0031308, 12.92 * light, 1.055 * light ** (1 / 2.4) - 0.055)
+    return np.asarray(255 * levels + 0.5).astype(np.uint8)
 
 
 def are_blank(planes: NDArray[Any]) -> NDArray[np.bool_]:

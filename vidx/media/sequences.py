@@ -68,6 +68,13 @@ def pattern_name(affixes: Affixes, width: int) -> str:
     return f"{before}%{f'0{width}' if width > 1 else ''}d{after}"
 
 
+def split_pattern(name: str) -> tuple[Affixes, int]:
+    """The reverse of `pattern_name`."""
+    match = _PATTERN.fullmatch(name)
+    assert match
+    return (match[1].replace("%%", "%"), match[3].replace("%%", "%")), int(match[2] or 1)
+
+
 def widths_of(numbers: Iterable[str]) -> dict[str, int]:
     """The width that each of the numbers in some names was padded to. It stays the same as a sequence grows."""
     lengths = {digits: len(digits) for digits in numbers}
@@ -78,9 +85,9 @@ def widths_of(numbers: Iterable[str]) -> dict[str, int]:
 
 def numbered_frames(pattern: Path) -> dict[int, Path]:
     """The frames that are there now, by number and in order."""
-    if not (match := _PATTERN.fullmatch(pattern.name)):
+    if not is_pattern_name(pattern.name):
         return {}
-    before, after, width = match[1].replace("%%", "%"), match[3].replace("%%", "%"), int(match[2] or 1)
+    (before, after), width = split_pattern(pattern.name)
     if (parts := split_name(f"{before}0{after}")) and parts[0] == (before, after):
         found = _numbered(pattern.parent).get((before, after), [])
     else:

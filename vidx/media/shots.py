@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from vidx.media.footage import Span
-from vidx.media.names import is_still_name
+from vidx.media.names import has_still_name
 from vidx.media.scan import Scan, scan
 from vidx.media.transitions import find_transitions
 from vidx.workers import cores
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 def detect_shots(path: Path | str, *, threads: int | None = None) -> list[Span]:
     """The shots of one file, with long takes unsplit. `threads` defaults to every core."""
     path = Path(path)
-    if is_still_name(path.name):
+    if has_still_name(path) or path.suffix.lower() == ".apng":
         from vidx.media.stills import is_still, open_still
 
         if is_still(path):

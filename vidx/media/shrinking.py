@@ -13,6 +13,7 @@ from av.video.stream import VideoStream
 from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder
 from vidx.media.display import displayed_size
+from vidx.media.flattening import flattened
 from vidx.media.pictures import Pixels
 
 WIDTH, HEIGHT = 128, 96
@@ -48,7 +49,7 @@ class Shrinker:
 
     def __call__(self, frame: VideoFrame) -> Pixels:
         small = self._scaler.reformat(
-            frame,
+            flattened(frame),
             WIDTH,
             HEIGHT,
             "yuv420p",

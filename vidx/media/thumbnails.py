@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
+from vidx.media.joins import is_hidden
 from vidx.media.lanes import has_closed_groups, shrink_in_parallel
 from vidx.media.pictures import Pixels
 from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
@@ -43,7 +44,7 @@ class Thumbnails:
         self._container, self._threads, self._progress = container, threads, progress
         self._skimmer = Skimmer() if skim else None
         self._hurried = skim or threads > 1
-        self._restartable = container.stream.codec_context.name in _RESTARTABLE
+        self._restartable = bool(container.sequence) or container.stream.codec_context.name in _RESTARTABLE
         self._entry = 0
         self._furthest = self._last_to_show = -1
         self._spoilt = False
@@ -70,10 +71,10 @@ class Thumbnails:
             assert current
             number, packet = current
             job = Job(number, packet, self.timeline.stamps[number], optional=False)
-            if self._skimmer and not packet.is_discard:
+            if self._skimmer and not is_hidden(packet):
                 last = following is None
                 job.optional = self._skimmer.offer(number, job.stamp, packet.size, key=packet.is_keyframe, needed=last)
-            self._last_to_show = -1 if packet.is_discard else number
+            self._last_to_show = -1 if is_hidden(packet) else number
             yield job
 
     def _thumbnails(self, shrunk: Shrunk) -> Iterator[Thumbnail]:
@@ -90,7 +91,7 @@ class Thumbnails:
         self.size = self.size or shrunk.size
         # The packet after an interlaced frame's may hold its second field.
         self._furthest = max(self._furthest, number + shrunk.interlaced)
-        if self.timeline.keys[number] and shrunk.intra:
+        if self.timeline.keys[number] and (shrunk.intra or self._container.sequence):
             self._entry = number if self._restartable else 0
             self._spoilt = self._spoilt and number <= self.damaged_packets[-1]
         if shrunk.corrupt:
