@@ -13,12 +13,14 @@ from vidx.errors import FileError, VidxError
 from vidx.export.cutting import cut, require_ffmpeg
 from vidx.export.sources import SourceShot
 from vidx.files import check_free, new_file
+from vidx.media.sequences import is_sequence
 from vidx.progress import progress_bar
 from vidx.text import path_text, valid_text
 
 log = logging.getLogger(__name__)
 
 CLIPS = pa.schema({"shot_id": pa.string(), "clip": pa.string(), "problem": pa.string()})
+_FRAME_NUMBER = re.compile("%[0-9]*d")
 _AT_ONCE = 2  # each encoder has threads of its own
 
 
@@ -54,5 +56,6 @@ def export_clips(shots: Sequence[SourceShot], folder: Path, *, overwrite: bool) 
 
 def _name(shot: SourceShot) -> str:
     source = Path(shot.path)
-    stem = re.sub(r"[^\w-]+", "_", source.stem)[:50].strip("_")
+    stem = _FRAME_NUMBER.sub("", source.stem) if is_sequence(source) else source.stem
+    stem = re.sub(r"[^\w-]+", "_", stem)[:50].strip("_")
     return f"{stem}_{shot.shot_id}{source.suffix if shot.is_still else '.mp4'}"

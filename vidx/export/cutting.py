@@ -1,20 +1,27 @@
 """Cutting one shot out of a video, to the frame and with its sound, with the ffmpeg program."""
 
 import functools
+import os
 import re
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import ffmpeg
 
 from vidx.errors import VidxError
+from vidx.export.holding import held_pictures
 from vidx.export.probing import Source, probe
 from vidx.export.sources import SourceShot
 from vidx.media.container import Container
 from vidx.media.footage import MediaError
+from vidx.media.sequences import is_sequence
 
 _LEADS_S = (1.0, 15.0)  # in MPEG streams a seek lands near its target, and pictures resume at the next key frame
 _NUDGE_S = 0.0005  # less than any frame, more than any rounding of its time
@@ -57,10 +64,13 @@ def cut(shot: SourceShot, to: Path, *, preview: bool = False) -> None:
     if frames < 1:
         raise MediaError(source.path, "the shot has no frames. Check its master shot list.")
     problem, quality = "", _PREVIEW if preview else _CLIP
+    if is_sequence(source.path):
+        _cut_sequence(source, shot, to, preview)
+        return
     for picture, sound in _ways(source, shot, preview):
         done = _run(_command(_displayed(picture, source, preview), sound, shot, quality), source, to)
         if done.returncode:
-            problem = " ".join(_ERROR.findall(done.stderr.decode(errors="replace"))[-2:])
+            problem = _errors(done.stderr)
             continue
         # At each join of two clocks, ffmpeg's time can part from the index's. The sound must follow the picture.
         first = None if source.one_clock or sound is None else _FIRST_PICTURE.search(done.stderr)
@@ -73,6 +83,30 @@ def cut(shot: SourceShot, to: Path, *, preview: bool = False) -> None:
             return
         problem = f"it gave {written} frames of {frames}"
     raise MediaError(source.path, f"ffmpeg could not cut it ({problem}). Check that it plays.")
+
+
+def _cut_sequence(source: Source, shot: SourceShot, to: Path, preview: bool) -> None:
+    """vidx hands ffmpeg the pictures, so that they have the keyframes' tones, and a missing frame is held."""
+    with Container(source.path) as container, tempfile.TemporaryFile() as messages:
+        pictures, rate = held_pictures(container, shot, source.first_picture_s), 1 / container.tick_s
+        first = next(pictures)
+        raw = ffmpeg.input("pipe:", f="rawvideo", pix_fmt="rgb24", s=f"{first.width}x{first.height}", framerate=rate)
+        picture = _displayed(raw, replace(source, transparent=False, high_range=None), preview)
+        picture = picture.filter("scale", out_color_matrix="bt709")
+        settings = _ENCODING | (_PREVIEW if preview else _CLIP) | {"colorspace": "bt709"}
+        command = picture.output(_OUTPUT, **settings).global_args("-v", "level+error").compile(overwrite_output=True)
+        command = [f"file:{to}" if word == _OUTPUT else word for word in command]
+        with suppress(BrokenPipeError), subprocess.Popen(command, stdin=subprocess.PIPE, stderr=messages) as encoder:
+            assert encoder.stdin
+            for each in chain([first], pictures):
+                encoder.stdin.write(each.resize(first.size).tobytes())
+        if encoder.wait():
+            messages.seek(0)
+            raise MediaError(source.path, f"ffmpeg could not cut it ({_errors(messages.read())}). Check its frames.")
+
+
+def _errors(messages: bytes) -> str:
+    return " ".join(_ERROR.findall(messages.decode(errors="replace"))[-2:])
 
 
 def _ways(source: Source, shot: SourceShot, preview: bool) -> Iterator[_Streams]:
@@ -88,7 +122,7 @@ def _ways(source: Source, shot: SourceShot, preview: bool) -> Iterator[_Streams]
 def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
     start, end = source.first_picture_s + shot.start_s, source.first_picture_s + shot.end_s
     seek = {"ss": f"{start - lead_s:.6f}", "seek_timestamp": 1, "noaccurate_seek": None}
-    file = ffmpeg.input(_INPUT, copyts=None, **(seek if shot.start_s > lead_s else {}))
+    file = ffmpeg.input(_INPUT, copyts=None, **_decoding(source), **(seek if shot.start_s > lead_s else {}))
     picture = file[str(source.stream)].filter("trim", start=f"{start - _NUDGE_S:.6f}", end=f"{end - _NUDGE_S:.6f}")
     return picture, _sound(file, source, start, end)
 
@@ -96,10 +130,14 @@ def _by_time(source: Source, shot: SourceShot, lead_s: float) -> _Streams:
 def _by_count(source: Source, shot: SourceShot, start: float) -> _Streams:
     """`start` is where the sound begins, on the clock that ffmpeg makes."""
     # If the picture changes size, fresh filters would start counting again.
-    file = ffmpeg.input(_INPUT, **{"reinit_filter:v": 0})
+    file = ffmpeg.input(_INPUT, **_decoding(source), **{"reinit_filter:v": 0})
     picture = file[str(source.stream)].filter("trim", start_frame=shot.start_frame, end_frame=shot.end_frame)
     picture = picture.filter("settb", "AVTB").filter("showinfo", checksum=0)
     return picture, _sound(file, source, start, start + shot.end_s - shot.start_s)
+
+
+def _decoding(source: Source) -> dict[str, str]:
+    return {"vcodec": source.decoder} if source.decoder and _has("decoders", source.decoder) else {}
 
 
 def _counted_start_s(source: Source, shot: SourceShot) -> float:
@@ -119,12 +157,16 @@ def _sound(file: Any, source: Source, start: float, end: float) -> Any:
 
 
 def _displayed(picture: Any, source: Source, preview: bool) -> Any:
-    """Deinterlaced, in ordinary tones, and with the even sides that H.264 needs."""
+    """Deinterlaced, on white, in ordinary tones, and with the even sides that H.264 needs."""
     # The first `scale` keeps one size through a change in mid-stream, which the other filters cannot follow.
     picture = picture.filter("setpts", "PTS-STARTPTS").filter("scale", "iw", "ih").filter("yadif", deint="interlaced")
+    if source.transparent:
+        # Multiplying by alpha lays a picture on black, so doing that to its negative lays it on white.
+        picture = picture.filter("format", "yuva444p|gbrap").filter("negate").filter("premultiply", inplace=1)
+        picture = picture.filter("negate")
     shrink = f"min(1,{_PREVIEW_PIXELS}/max(iw,ih))" if preview else "1"
     picture = picture.filter("scale", f"ceil(iw*{shrink}/2)*2", f"ceil(ih*{shrink}/2)*2")
-    if source.high_range and _has_zscale():
+    if source.high_range and _has("filters", "zscale"):  # without it, clips stay HDR and are tagged so
         picture = picture.filter("zscale", tin=source.high_range, min="2020_ncl", pin="2020", t="linear", npl=203)
         picture = picture.filter("format", "gbrpf32le").filter("zscale", p="709").filter("tonemap", "mobius", desat=0)
         picture = picture.filter("zscale", t="709", m="709", r="limited")
@@ -141,13 +183,20 @@ def _command(picture: Any, sound: Any, shot: SourceShot, quality: dict[str, Any]
 
 def _run(command: list[str], source: Source, to: Path) -> "subprocess.CompletedProcess[bytes]":
     paths = {_INPUT: f"file:{source.path}", _OUTPUT: f"file:{to}"}
-    return subprocess.run([paths.get(word, word) for word in command], capture_output=True, check=False)
+    with ExitStack() as stack:
+        if len(source.parts) > 1:
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            # Unlike the `concat` protocol, a list can quote any name.
+            quoted = (b"'file:%b'" % os.fsencode(part).replace(b"'", rb"'\''") for part in source.parts)
+            (listed := Path(folder, "parts")).write_bytes(b"\n".join(quoted))
+            paths[_INPUT] = f"concatf:{listed}"
+        return subprocess.run([paths.get(word, word) for word in command], capture_output=True, check=False)
 
 
 @functools.cache
-def _has_zscale() -> bool:
-    """Some builds lack it. Their clips stay HDR, and are tagged so."""
-    return b" zscale " in subprocess.run(["ffmpeg", "-filters"], capture_output=True, check=False).stdout
+def _has(kind: str, name: str) -> bool:
+    """Whether this build of ffmpeg has one of the optional "filters" or "decoders"."""
+    return f" {name} ".encode() in subprocess.run(["ffmpeg", f"-{kind}"], capture_output=True, check=False).stdout
 
 
 def _count_frames(path: Path) -> int:

@@ -9,7 +9,10 @@ from av.video.reformatter import ColorTrc
 
 from vidx.export.sources import SourceShot
 from vidx.media.container import Container
-from vidx.media.decoder import Decoder, nothing_decodes
+from vidx.media.decoder import Decoder, alpha_decoder, nothing_decodes
+from vidx.media.flattening import has_alpha, is_padded
+from vidx.media.joins import SPLITTABLE
+from vidx.media.names import check_file
 from vidx.media.timeline import Timeline
 
 # What every current browser plays, by container: its media type, and its codecs for picture and sound.
@@ -17,6 +20,7 @@ _BROWSER = {
     "mov": ("video/mp4", {"h264", "vp9", "av1"}, {"aac", "mp3", "opus", "flac"}),
     "matroska": ("video/webm", {"vp8", "vp9", "av1"}, {"opus", "vorbis"}),
 }
+_LONGEST_GROUP_S = 20  # of pictures that depend on one key frame
 _HIGH_RANGE: dict[int, str] = {ColorTrc.SMPTE2084: "smpte2084", ColorTrc.ARIB_STD_B67: "arib-std-b67"}
 
 
@@ -31,6 +35,9 @@ class Source:
     one_clock: bool
     high_range: str | None  # FFmpeg's name for its HDR transfer curve
     media_type: str | None  # if browsers play it as it is, at the right times
+    transparent: bool  # its format has alpha
+    decoder: str | None  # if FFmpeg's usual one would drop the alpha
+    parts: tuple[Path, ...]  # the file, and any following ones that its last pictures run into
 
 
 def probe(shot: SourceShot) -> Source:
@@ -46,6 +53,10 @@ def probe(shot: SourceShot) -> Source:
         stamped = math.isfinite(first_s) and container.format != "avi"
         # A clock that restarts makes the header's duration wrong.
         agrees = abs((file.duration or 0) / 1e6 - shot.duration_s) < 1
+        if container.format in SPLITTABLE and stamped:
+            # A part of a recording may start before its first picture, and end before its last.
+            borrowed_s = shot.duration_s - (stored_length_s(path, first_s) or 0)
+            agrees = (agrees and not container.join) or -1 < borrowed_s < (_LONGEST_GROUP_S if container.join else 1)
         sounds = [
             sound.codec_context.codec.canonical_name if sound.codec_context else "" for sound in file.streams.audio
         ]
@@ -70,4 +81,17 @@ def probe(shot: SourceShot) -> Source:
             one_clock=agrees or container.format in ("mov", "matroska", "avi"),
             high_range=_HIGH_RANGE.get(frame.color_trc),
             media_type=media_type if plays else None,
+            # A GIF's first picture says nothing of the later ones.
+            transparent=has_alpha(frame.format.name) and (codec.name == "gif" or not is_padded(frame)),
+            decoder=alpha_decoder(container.stream),
+            parts=tuple(container.join.files) if container.join else (path,),
         )
+
+
+def stored_length_s(path: Path, first_picture_s: float) -> float | None:
+    """From the first picture to the end of the video in this one file, by its timestamps."""
+    with Container(path, size=check_file(path)) as container:
+        stream = container.stream
+        if stream.start_time is None or stream.duration is None:
+            return None
+        return float((stream.start_time + stream.duration) * container.tick_s) - first_picture_s

@@ -1,16 +1,25 @@
 """Shots end to end, as a timeline that an editor conforms to the source files: OpenTimelineIO or a CMX 3600 EDL."""
 
 import json
+import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from vidx.errors import VidxError
+from vidx.export.probing import probe, stored_length_s
 from vidx.export.sources import SourceShot
 from vidx.media.container import Container
+from vidx.media.sequences import is_sequence, split_pattern
 from vidx.media.timecode import Timebase
 from vidx.rows import printable
+from vidx.text import path_text
+
+log = logging.getLogger(__name__)
 
 _STILL_S = 3.0
 _EDL_EVENTS = 999
@@ -18,22 +27,47 @@ _RECORD_START = "01:00:00:00"
 
 
 @dataclass(frozen=True)
-class _Event:
-    shot: SourceShot
+class _Media:
     file: Path
     has_sound: bool
+    first_frame: int | None = None  # the lowest number in an image sequence
+    rate: Fraction | None = None  # of an image sequence's numbers, of which some may be missing
+    next_part: Path | None = None  # of a split recording, if the video's last pictures are in it
+    stored_s: float | None = None  # how much of the video is in this file, if not all is
+
+
+@dataclass(frozen=True)
+class _Event:
+    shot: SourceShot
+    media: _Media
     timebase: Timebase
     origin: int  # the source's first frame; like `start`, in frames since midnight
     start: int
     length: int
 
+    @property
+    def available(self) -> int:
+        """How many frames the source has."""
+        if self.media.stored_s is not None:
+            return self.timebase.frames(self.media.stored_s)
+        return max(self.timebase.frames(self.shot.duration_s), self.start + self.length - self.origin)
+
+    @property
+    def note(self) -> str | None:
+        """Splitting the event would not help, as the next part cannot decode these frames by itself."""
+        beyond = min(self.length, self.start + self.length - self.origin - self.available)
+        if beyond <= 0 or not self.media.next_part:
+            return None
+        name = printable(path_text(self.media.next_part.name))
+        return f"Its last {beyond} frames are in {name}. Import the parts as one spanned clip, or join them."
+
 
 def write_otio(shots: Sequence[SourceShot], to: Path, title: str) -> None:
     events = _events(shots)
     tracks = [_node("Track.1", "V1", kind="Video", children=[_clip(event) for event in events])]
-    if any(event.has_sound for event in events):
+    if any(event.media.has_sound for event in events):
         sounds = [
-            _clip(event) if event.has_sound else _node("Gap.1", "", source_range=_range(event, 0, event.length))
+            _clip(event) if event.media.has_sound else _node("Gap.1", "", source_range=_range(event, 0, event.length))
             for event in events
         ]
         tracks.append(_node("Track.1", "A1", kind="Audio", children=sounds))
@@ -59,9 +93,10 @@ def write_edl(shots: Sequence[SourceShot], to: Path, title: str) -> None:
         times = [mode.label(event.start), mode.label(event.start + event.length)]
         times += [record.label(position), record.label(position + event.length)]
         lines += [
-            f"{number:03}  AX       {'AA/V' if event.has_sound else 'V':<5} C        {' '.join(times)}",
+            f"{number:03}  AX       {'AA/V' if event.media.has_sound else 'V':<5} C        {' '.join(times)}",
             f"* FROM CLIP NAME: {printable(event.shot.name)}",
             f"* SOURCE FILE: {printable(event.shot.path)}",
+            *([f"* COMMENT: {event.note}"] if event.note else []),
             "",
         ]
         position += event.length
@@ -74,23 +109,35 @@ def _events(shots: Sequence[SourceShot]) -> list[_Event]:
     sources = {video: _source(shot) for video, shot in {shot.video_id: shot for shot in shots}.items()}
     events = []
     for shot in shots:
-        timebase = Timebase.of(shot.frame_rate, shot.start_timecode) if shot.frame_rate else usual or Timebase.of(25)
+        media = sources[shot.video_id]
+        rate = float(media.rate) if media.rate else shot.frame_rate
+        timebase = Timebase.of(rate, shot.start_timecode) if rate else usual or Timebase.of(25)
         origin, start = timebase.parse(shot.start_timecode), timebase.frames(shot.start_s)
         length = max(1, timebase.frames(_STILL_S if shot.is_still else shot.end_s) - start)
-        events.append(_Event(shot, *sources[shot.video_id], timebase, origin, origin + start, length))
+        events.append(_Event(shot, media, timebase, origin, origin + start, length))
+        if note := events[-1].note:
+            log.warning("%s runs past the end of %s. %s", shot.shot_id, printable(shot.name), note)
     return events
 
 
-def _source(shot: SourceShot) -> tuple[Path, bool]:
-    """The file to link to, and whether it has sound. A video that is offline is taken to have some."""
+def _source(shot: SourceShot) -> _Media:
+    """What to link to. A video that is offline is taken to have sound."""
     try:
         file = shot.file()
         if shot.is_still:
-            return file, False
+            return _Media(file, False)
         with Container(file) as container:
-            return file, bool(container.stream.container.streams.audio)
+            if sequence := container.sequence:
+                return _Media(file, False, min(sequence.frames), sequence.rate)
+            has_sound = bool(container.stream.container.streams.audio)
+            if not container.join:
+                return _Media(file, has_sound)
+        source = probe(shot)
+        stored_s = stored_length_s(file, source.first_picture_s)
+        return _Media(file, has_sound, next_part=source.parts[1], stored_s=stored_s and min(stored_s, shot.duration_s))
     except VidxError:
-        return next(iter(shot.files), Path(shot.path)), not shot.is_still
+        file = next(iter(shot.files), Path(shot.path))
+        return _Media(file, not shot.is_still and not is_sequence(file))
 
 
 def _mode(timebase: Timebase) -> str:
@@ -99,11 +146,29 @@ def _mode(timebase: Timebase) -> str:
 
 def _clip(event: _Event) -> dict[str, Any]:
     shot = event.shot
-    frames = max(event.timebase.frames(shot.duration_s), event.start + event.length - event.origin)
-    available = _range(event, event.origin, frames)
-    media = _node("ExternalReference.1", shot.name, target_url=event.file.as_uri(), available_range=available)
+    media = _reference(event) | {"available_range": _range(event, event.origin, event.available)}
     clip = _node("Clip.1", shot.name, source_range=_range(event, event.start, event.length), media_reference=media)
-    return clip | {"metadata": {"vidx": {"shot_id": shot.shot_id}}}
+    return clip | {"metadata": {"vidx": {"shot_id": shot.shot_id} | ({"note": event.note} if event.note else {})}}
+
+
+def _reference(event: _Event) -> dict[str, Any]:
+    file = event.media.file
+    if event.media.first_frame is None:
+        return _node("ExternalReference.1", event.shot.name, target_url=file.as_uri())
+    (before, after), width = split_pattern(file.name)
+    return _node(
+        "ImageSequenceReference.1",
+        event.shot.name,
+        target_url_base=f"{file.parent.as_uri()}/",
+        # OpenTimelineIO joins these to the base as they are, to make each frame's URL.
+        name_prefix=quote(os.fsencode(before)),
+        name_suffix=quote(os.fsencode(after)),
+        start_frame=event.media.first_frame,
+        frame_step=1,
+        rate=float(event.timebase.rate),
+        frame_zero_padding=width,
+        missing_frame_policy="hold",
+    )
 
 
 def _node(schema: str, name: str, **fields: Any) -> dict[str, Any]:
