@@ -143,7 +143,7 @@ def test_a_part_knows_when_what_it_borrows_changes(wholes, tmp_path):
     second.write_bytes(content[:100] + b"\x55" * 10 + content[110:])
     assert continuation(first) != digest
     with Container(first, size=first.stat().st_size) as container:
-        assert (container.continuation, sum(1 for _ in container.packets())) == (b"", 13)
+        assert sum(1 for _ in container.packets()) == 13
     second.unlink()
     stamps.append(stamp(first))
     assert all(a.others != b.others for a, b in pairwise(stamps))

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from vidx.ingest.following import follow_labels
+from vidx.ingest.following import absorb_frames, follow_labels
 from vidx.ingest.linking import is_as_stamped, link, match, new_video
 from vidx.ingest.matching import Row
 from vidx.ingest.register import Register
 from vidx.ingest.sources import Reading
+from vidx.media.sequences import frames_of, is_sequence
 from vidx.store.catalog import channel_versions
 from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
@@ -63,7 +64,9 @@ def commit_batch(
             # Another process may have changed the channels or the detectors meanwhile.
             if _models(commit) == _models(snapshot):
                 identities = [reading.identity for reading in readings if reading.identity]
-                register = Register(commit, [reading.source.path for reading in readings], identities)
+                paths = [reading.source.path for reading in readings]
+                frames = [frame for path in filter(is_sequence, paths) for frame in frames_of(path)]
+                register = Register(commit, [*paths, *frames], identities)
                 outcomes, rows, kept = list[Outcome | None](), [], list[int]()
                 for reading in readings:
                     outcomes.append(outcome := _place(commit, register, reading, listed))
@@ -126,6 +129,8 @@ def _place(commit: Commit, register: Register, reading: Reading, listed: Contain
     link(register, reading, video)
     if enters:
         follow_labels(commit, register, reading, video, before)
+        if is_sequence(source.path):
+            absorb_frames(commit, register, source.path, video)
     return outcome
 
 

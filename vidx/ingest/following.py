@@ -1,9 +1,12 @@
-"""Labels follow their pictures into a recording that has grown, or whose times have changed without a new encoding."""
+"""Labels follow their pictures into a recording that has grown or was retimed, and from stills into their sequence."""
+
+from pathlib import Path
 
 from vidx.ingest.matching import Row, retiming
 from vidx.ingest.register import Register, path_of
 from vidx.ingest.sources import Reading
-from vidx.labels.passing import pass_labels
+from vidx.labels.passing import Retiming, pass_labels
+from vidx.media.sequences import frame_time_s, frames_of
 from vidx.store.writer import Commit
 
 
@@ -27,6 +30,21 @@ def follow_labels(commit: Commit, register: Register, reading: Reading, video: R
             register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
         is_needed = any(map(register.is_live, register.sharing_labels(old)))
         pass_labels(commit, old, video, change, keep=is_needed)
+
+
+def absorb_frames(commit: Commit, register: Register, pattern: Path, video: Row) -> None:
+    """The first frames of a render in progress were too few to be a sequence, and so were indexed as stills."""
+    for frame in frames_of(pattern):
+        file, still = register.file(frame), register.video(frame)
+        if file and still and (time_s := frame_time_s(pattern, frame)) is not None:
+            register.change_file(file, state="replaced")
+            if still["fingerprint"]:
+                change = Retiming(1.0, time_s)
+                if not register.is_live(still):
+                    register.put_video(still, superseded_by=video["video_id"], retiming=list(change))
+                pass_labels(
+                    commit, still, video, change, keep=any(map(register.is_live, register.sharing_labels(still)))
+                )
 
 
 def _was_renamed(file: Row, reading: Reading) -> bool:

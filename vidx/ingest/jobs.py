@@ -8,6 +8,7 @@ from pathlib import Path
 from vidx.ingest.sources import Source
 from vidx.media.footage import Footage
 from vidx.media.identity import Identity, identify
+from vidx.media.sequences import is_sequence
 from vidx.workers import watchdog
 
 TICK_S = 0.25
@@ -46,5 +47,6 @@ def _watched(patience_s: float, source: Source, report: Path | None) -> Iterator
                     with suppress(OSError):  # a full index disk is no fault of this file
                         report.write_text(f"{min(max(fraction, 0), 1):.4f}")
 
-        source.path.open("rb").close()  # a refusal here is no verdict on the content
+        if not is_sequence(source.path):
+            source.path.open("rb").close()  # a refusal here is no verdict on the content
         yield advance

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from enum import Enum
 from pathlib import Path
 
-from vidx.media.names import is_media_name
+from vidx.media.names import is_media_name, is_video_name
 
 
 class Reason(Enum):
@@ -132,6 +132,5 @@ def _names_in(folder: Path) -> list[str]:
 
 def _clip_stems(names: Iterable[str]) -> set[str]:
     """A still or a sound of the same name is no original of a video."""
-    others = (".jpg", ".jpeg", ".png", ".wav", ".mp3")
-    clips = (name for name in names if (is_media_name(name) and not name.endswith(others)) or name.endswith(_RAW_VIDEO))
+    clips = (name for name in names if is_video_name(name) or name.endswith(_RAW_VIDEO))
     return {name.rpartition(".")[0] for name in clips}

@@ -11,6 +11,7 @@ import pyarrow as pa
 from vidx.errors import UsageError
 from vidx.ingest.batch import Outcome
 from vidx.ingest.excludes import Changes, Patterns
+from vidx.ingest.grouping import group_files
 from vidx.ingest.left_out import LeftOut
 from vidx.ingest.passes import Request, ingest_files, note_presence, said
 from vidx.ingest.walk import list_files
@@ -72,6 +73,7 @@ def ingest(
             left_out = LeftOut(writer, changes, every_path=list_left_out)
             if not watch:
                 left_out.remove_sheets(listing)
+                group_files(listing, writer.read())
                 note_presence(writer, listing)
                 unreadable = (
                     Outcome(path_text(path), "failed", problem=why) for path, why in listing.unreadable.items()

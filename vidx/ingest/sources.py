@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from vidx.media.footage import Footage, MasterShot
-from vidx.media.names import is_still_name
+from vidx.media.names import has_still_name
 from vidx.media.stamps import Stamp
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Source:
         if self.master_shots is not None:
             listed = repr([astuple(shot) for shot in self.master_shots])
             return f"{_MASTER} {hashlib.sha256(listed.encode()).hexdigest()[:12]}"
-        return "still" if is_still_name(self.path.name) else detected(self.max_shot_s)
+        return "still" if has_still_name(self.path) else detected(self.max_shot_s)
 
     def accepts(self, segmentation: str) -> bool:
         """Master shots stay until others are given: a plain re-scan must not undo them."""

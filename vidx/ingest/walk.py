@@ -11,7 +11,8 @@ from vidx.ingest.excludes import Pattern
 from vidx.ingest.exports import is_clip_name, may_be_sheet
 from vidx.ingest.layouts import FileRules, Reason, folder_reason
 from vidx.media.names import is_media_name
-from vidx.media.stamps import Stamp
+from vidx.media.sequences import is_sequence
+from vidx.media.stamps import Stamp, stamp
 from vidx.paths import canonical
 from vidx.store.catalog import is_index
 from vidx.text import path_text
@@ -50,6 +51,8 @@ def list_files(paths: Sequence[Path], excludes: Sequence[str] = (), *, watching:
 def _look_up(path: Path) -> tuple[Path, Stamp | None]:
     """A path's lasting name, and its stamp unless it is a folder."""
     try:
+        if is_sequence(path):
+            return canonical(path), stamp(path)
         status = path.stat()
     except (OSError, ValueError) as error:
         cause = (getattr(error, "strerror", None) or str(error)).lower().replace("directory", "folder")

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 
 from vidx.ingest.batch import Outcome
+from vidx.ingest.grouping import group_files
 from vidx.ingest.left_out import LeftOut
 from vidx.ingest.passes import Request, ingest_files, note_presence
 from vidx.ingest.walk import Listing, list_files
@@ -43,6 +44,7 @@ def watch(
         # Another ingest may have changed the patterns.
         listing = list_files(paths, read_catalog(writer.folder)["excludes"], watching=True)
         left_out.remove_sheets(listing)
+        group_files(listing, writer.read())
         scanned = time.monotonic()
         for path in listing.unreadable.keys() - (before.unreadable if before else {}).keys():
             log.warning("%s: %s", path_text(path), listing.unreadable[path])

@@ -1,6 +1,5 @@
 """Finding the indexed video that a label's path means."""
 
-import os
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
@@ -10,6 +9,7 @@ from typing import NamedTuple
 from vidx.database import Connection
 from vidx.errors import suggest
 from vidx.media.sequences import is_pattern_name, patterns_of
+from vidx.media.stamps import exists
 from vidx.paths import canonical, user_path
 from vidx.text import path_text
 
@@ -121,7 +121,7 @@ def _paths(written: str, folder: Path) -> list[Path]:
 
 
 def _exists(written: str, folder: Path) -> bool:
-    return any(os.path.exists(path) for path in _paths(written, folder))  # noqa: PTH110
+    return any(map(exists, _paths(written, folder)))
 
 
 def _folded(path: str) -> PurePosixPath:

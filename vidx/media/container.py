@@ -93,11 +93,6 @@ class Container:
     def read_error(self) -> str | None:
         return self.sequence.problem if self.sequence else self._read_error
 
-    @property
-    def continuation(self) -> bytes:
-        """A digest of what is read from the following files. Empty if nothing is."""
-        return self.join.digest() if self.join else b""
-
     def promised_s(self) -> float | None:
         """The length that the header gives, if the packets, all read, stopped short of it."""
         stream = self.stream

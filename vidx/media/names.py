@@ -35,6 +35,10 @@ def is_media_name(name: str) -> bool:
     return not name.startswith(".") and (_extension(name) in _MEDIA or is_splittable_name(name))
 
 
+def is_video_name(name: str) -> bool:
+    return _extension(name) in _VIDEO
+
+
 def is_still_name(name: str) -> bool:
     """False for a sequence's pattern. Only `has_still_name` can tell that from a real file such as `50%done.png`."""
     return _extension(name) in _STILL and not is_pattern_name(name)

@@ -18,6 +18,8 @@ from vidx.media.display import Orientation, displayed_size
 from vidx.media.fingerprint import VideoFingerprint
 from vidx.media.footage import MediaError, Progress
 from vidx.media.identity import Identity
+from vidx.media.joins import continuation
+from vidx.media.names import check_file
 from vidx.media.payloads import Payloads, without_adts
 from vidx.media.tags import video_tags
 
@@ -25,9 +27,15 @@ _H264_HEADERS, _HEVC_HEADERS = (7, 8, 9), (32, 33, 34, 35)  # parameter sets and
 
 
 def identify_video(path: Path, progress: Progress | None, earlier: tuple[str, int] | None) -> Identity:
-    with Container(path) as container:
+    # A part of a split recording is named by its own bytes, so that it keeps its labels whatever follows it.
+    borrowed, size = continuation(path), check_file(path)
+    with Container(path, size=size) as container:
         identity = _identify(container, progress, earlier and earlier[0])
-    if earlier and not identity.earlier and earlier[1] < path.stat().st_size:
+    if borrowed:
+        identity = replace(
+            identity, content=xxhash.xxh3_128_hexdigest(identity.content.encode() + borrowed), reads_on=True
+        )
+    if earlier and not identity.earlier and earlier[1] < size:
         # It may have ended in the middle of a picture, which only reading as far as it did can reproduce.
         with suppress(MediaError), Container(path, size=earlier[1]) as container:
             return replace(identity, earlier=_identify(container, progress, earlier[0]).earlier)
@@ -64,7 +72,7 @@ def _identify(container: Container, progress: Progress | None, asked: str | None
         prefixes=pictures.prefixes,
         tags=video_tags(container),
         times_s=array("d", (stamps_s[pictures.start :] - origin_s).tobytes()),
-        lead_s=float(shown_s - origin_s),
+        lead_s=max(0.0, float(shown_s - origin_s)),
         size=size,
         unindexed=others.unindexed(),
         earlier=earlier,
