@@ -24,9 +24,10 @@ import pyarrow as pa
 import vidx
 from benchmarks.service.generate import add_videos, batches, with_noise
 from tests.stills import write_labels
+from vidx.profiles import channel_of
 from vidx.store.snapshot import Snapshot
+from vidx.store.vectors import feature_rows, read_vectors
 from vidx.store.writer import open_writer
-from vidx.training.vectors import feature_rows, read_vectors
 
 Truth = dict[str, dict[str, int]]  # by concept, then shot
 
@@ -80,14 +81,17 @@ def mean_ap(index: vidx.Index, judged: Truth) -> float:
 def grow(index: vidx.Index, sources: list[str], total: int) -> dict[str, str]:
     """Add videos until the index has this many shots. Returns the picture that each new shot is a noisy copy of."""
     snapshot, random, copies = Snapshot(index.folder), np.random.default_rng(0), {}
-    states = snapshot.catalog["channels"]
-    real = {name: read_vectors(snapshot, state, pa.array(sources)) for name, state in states.items()}
+    states = snapshot.catalog.channels
+    real = {
+        name: read_vectors(snapshot, state, channel_of(state).extractor.width, pa.array(sources))
+        for name, state in states.items()
+    }
     with open_writer(index.folder) as writer:
         for count in batches(total - snapshot.count("shots")):
             with writer.commit() as commit:
                 rows, origins = add_videos(commit, count), random.integers(len(sources), size=count)
                 for name, state in states.items():
-                    commit.append("features", feature_rows(rows, state, with_noise(real[name][origins], random)))
+                    commit.append(*feature_rows(rows, state, with_noise(real[name][origins], random)))
             copies |= dict(zip(rows["shot_id"].to_pylist(), np.take(sources, origins).tolist(), strict=True))
     return copies
 

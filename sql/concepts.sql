@@ -32,7 +32,8 @@ FROM refuse_if(
 
 -- An argument is pasted into a macro. So columns near one are renamed, or top_shots(concept, 1) would mean their own.
 CREATE MACRO concept_scores(concept_name) AS TABLE
-SELECT shot_id, score FROM fused_scores AS _fused(_concept) WHERE _concept = trained_concept(concept_name)
+SELECT shot_id, score FROM (SELECT * RENAME (concept AS _concept) FROM fused_scores)
+WHERE _concept = trained_concept(concept_name)
 UNION ALL FROM require_trained(concept_name);
 
 -- Over a list of channels, or over all for NULL. The gain and the bias apply only to all channels together.
@@ -41,7 +42,7 @@ WITH _asked AS (
     SELECT channels::VARCHAR[] AS _channels
 ), _weights AS (
     SELECT *, list(channel) OVER () AS names
-    FROM fusion_weights AS _own(_concept) WHERE _concept = trained_concept(concept_name)
+    FROM (SELECT * RENAME (concept AS _concept) FROM fusion_weights) WHERE _concept = trained_concept(concept_name)
 ), _chosen AS (
     SELECT
         _concept AS concept, channel, weight,
@@ -54,7 +55,8 @@ WITH _asked AS (
         ELSE error(format('Cannot fuse {}: the channels are {}.', _channels::VARCHAR, list_sort(names)::VARCHAR))
     END
 ), _scores AS (
-    FROM (FROM scores AS _own(_concept) WHERE _concept = trained_concept(concept_name)) AS _named(concept)
+    SELECT * RENAME (_concept AS concept) FROM (SELECT * RENAME (concept AS _concept) FROM scores)
+    WHERE _concept = trained_concept(concept_name)
 )
 SELECT shot_id, score FROM fuse_scores('_scores', '_chosen')
 UNION ALL FROM require_trained(concept_name);

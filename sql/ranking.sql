@@ -1,12 +1,41 @@
--- Rankings. Ties break as NIST's scorers break them: by shot id, descending. This builds on concepts.sql.
+-- Rankings. Ties break as NIST's scorers break them: by shot id, descending. This builds on concepts.sql
+-- and occurrences.sql.
+
+-- A hit is (shot_id, video_id, start_s, end_s, score). Its times are NULL if they are those of its shot, so that only
+-- the best hits need to be joined with shots. This gives the k best, with their files.
+CREATE MACRO rank_hits(hits, k) AS TABLE
+SELECT
+    row_number() OVER (ORDER BY score DESC, shot_id DESC, hit.start_s) AS rank, shot_id, path,
+    coalesce(hit.start_s, shot.start_s) AS start_s, coalesce(hit.end_s, shot.end_s) AS end_s, score
+FROM (SELECT shot_id, start_s, end_s, score FROM query_table(hits) ORDER BY score DESC, shot_id DESC, start_s LIMIT k) AS hit
+JOIN shots AS shot USING (shot_id)
+JOIN videos USING (video_id)
+ORDER BY rank;
+
+-- The hits of two clauses that both hold in a shot. Their scores multiply, and times of a hit's own are kept.
+CREATE MACRO both_hits(first_hits, second_hits) AS TABLE
+SELECT
+    shot_id, a.video_id, coalesce(a.start_s, b.start_s) AS start_s, coalesce(a.end_s, b.end_s) AS end_s,
+    max(greatest(a.score, 0) * greatest(b.score, 0)) AS score
+FROM query_table(first_hits) AS a JOIN query_table(second_hits) AS b USING (shot_id)
+GROUP BY ALL;
+
+-- The hits that stand for separate occurrences, in the takes of some candidates. Hits with times of their own all do.
+CREATE MACRO separate_hits(hits, candidates) AS TABLE
+WITH
+    _near AS MATERIALIZED (
+        SELECT shot_id, take_id, start_frame AS position FROM shots SEMI JOIN query_table(candidates) USING (video_id)
+    ),
+    _pieces AS MATERIALIZED (
+        SELECT shot_id, take_id, position, score FROM query_table(hits) JOIN _near USING (shot_id)
+        WHERE start_s IS NULL AND take_id IN (SELECT take_id FROM _near SEMI JOIN query_table(candidates) USING (shot_id))
+    )
+FROM query_table(candidates) WHERE start_s IS NOT NULL OR shot_id IN (SELECT shot_id FROM best_pieces('_pieces'));
 
 -- The k best rows of any table of (shot_id, score), with the file and times of each shot.
 CREATE MACRO rank_shots(scored, k) AS TABLE
-SELECT row_number() OVER (ORDER BY score DESC, shot_id DESC) AS rank, shot_id, path, start_s, end_s, score
-FROM (SELECT shot_id, score FROM query_table(scored) ORDER BY score DESC, shot_id DESC LIMIT k)
-JOIN shots USING (shot_id)
-JOIN videos USING (video_id)
-ORDER BY rank;
+WITH _hits AS (SELECT shot_id, NULL::DOUBLE AS start_s, NULL::DOUBLE AS end_s, score FROM query_table(scored))
+FROM rank_hits('_hits', k);
 
 CREATE MACRO top_shots(concept_name, k) AS TABLE
 WITH concept_rows AS (FROM concept_scores(concept_name))
@@ -17,11 +46,11 @@ CREATE MACRO in_collection(scored, collection_name) AS TABLE
 SELECT shot_id, score
 FROM query_table(scored)
 SEMI JOIN (
-    SELECT shot_id FROM shots JOIN videos AS _videos(video_id, _collection) USING (video_id)
+    SELECT shot_id FROM shots JOIN (SELECT video_id, collection AS _collection FROM videos) USING (video_id)
     WHERE _collection = collection_name
 ) USING (shot_id);
 
--- A long take is several shots of much the same picture: keep the best of each.
+-- The best shot of each take.
 CREATE MACRO best_of_takes(scored) AS TABLE
 SELECT arg_max(shot_id, (score, shot_id)) AS shot_id, max(score) AS score
 FROM query_table(scored) JOIN shots USING (shot_id)

@@ -15,17 +15,18 @@ CREATE VIEW shots AS FROM stored.shots WHERE is_live(video_id);
 CREATE VIEW keyframes AS SELECT shot_id, jpeg FROM stored.keyframes WHERE is_live(video_id);
 
 CREATE VIEW features AS
-SELECT
-    shot_id,
-    channel,
-    if(bits IS NULL, vector, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]) AS vector
-FROM stored.features
-WHERE words IS NULL AND is_current(version) AND is_live(video_id);
+SELECT shot_id, channel, vector FROM stored.vectors WHERE is_current(version) AND is_live(video_id)
+UNION ALL
+SELECT shot_id, channel, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]
+FROM stored.signs WHERE is_current(version) AND is_live(video_id);
 
 CREATE VIEW postings AS
-SELECT channel, unnest(words) AS word, shot_id, unnest(vector) AS weight
-FROM stored.features
-WHERE is_current(version) AND is_live(video_id) AND words IS NOT NULL;
+SELECT channel, unnest(words) AS word, shot_id, unnest(weights) AS weight
+FROM stored.bags
+WHERE is_current(version) AND is_live(video_id);
+
+CREATE VIEW cues AS
+SELECT video_id, track, start_s, end_s, text, language FROM stored.cues WHERE text IS NOT NULL AND is_live(video_id);
 
 CREATE VIEW concepts AS FROM stored.concepts;
 

@@ -12,14 +12,14 @@ def test_the_papers_profiles():
     civr07, lip06 = load_profile("civr07"), load_profile("LIP06")
     assert (list(civr07.channels), civr07.fusion) == (["words", "colour", "texture"], "average")
     assert (list(lip06.channels), lip06.fusion) == (["words", "layout", "colour", "texture"], "average")
-    words = lip06.channels["words"]
+    words = lip06.channels["words"].extractor
     assert (words.descriptor, words.words, words.weighting) == ("pca-sift", 5000, "tf-idf")
 
 
 def test_a_file_extends_a_profile_and_leaves_channels_out(tmp_path):
     profile = load_profile(write_profile(tmp_path, f"{SMALL}[channels]\ntexture = false"))
     assert list(profile.channels) == ["words", "colour"]
-    assert (profile.channels["words"].words, profile.channels["words"].weighting) == (50, "soft")
+    assert (profile.channels["words"].extractor.words, profile.channels["words"].extractor.weighting) == (50, "soft")
 
 
 @pytest.mark.parametrize(
@@ -53,9 +53,9 @@ def test_a_wrong_setting_is_refused_before_any_work(cli, tmp_path, text, message
 def state(index):
     catalog = Snapshot(index.folder).catalog
     scores = index.sql("SELECT list(score ORDER BY concept, shot_id) FROM fused_scores").fetchall()[0]
-    channels = catalog["channels"]
-    return {name: channels[name]["version"] for name in channels} | {
-        "model": channels["words"]["model"],
+    channels = catalog.channels
+    return {name: channels[name].version for name in channels} | {
+        "model": channels["words"].model,
         "scores": scores,
     }
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from vidx.errors import UsageError
+from vidx.filters import Filter
 from vidx.paths import PathLike, user_path
 
 if TYPE_CHECKING:
@@ -148,58 +149,47 @@ class Index:
         is left as it was, with one row of nulls. With the neural profile, `texts` describes concepts in words, so
         that they need no labels; `topics` is a TRECVID topic list that does the same.
         """
-        from vidx.store.writer import open_writer
-        from vidx.training.channels import require_channels
-        from vidx.training.texts import topic_texts
-        from vidx.training.train import train
+        from vidx.derive.texts import topic_texts
+        from vidx.derive.train import train
 
         self._read(collection)
         texts = {**(topic_texts(user_path(topics)) if topics else {}), **(texts or {})}
-        with open_writer(self.folder) as writer:
-            require_channels(writer, jobs)
-            return train(writer, concepts, collection, jobs, texts)
+        return train(self.folder, concepts, Filter(collection), jobs, texts)
 
-    def search(
-        self,
-        concept: str | None = None,
-        *,
-        text: str | None = None,
-        like: PathLike | bytes | None = None,
-        top: int = 20,
-        collection: str | None = None,
-        all_shots: bool = False,
-    ) -> "DuckDBPyRelation":
-        """Rank shots by a concept, by words, or by likeness to a shot id, a picture file or a picture's bytes.
+    def search(self, concept: str | list[str] | None = None, **options: Any) -> "DuckDBPyRelation":
+        """Rank shots by a concept, by `text`, or by being `like` a shot id, a picture file or a picture's bytes.
 
-        Returns `rank, shot_id, path, start_s, end_s, score`: the best shot of each take, or with `all_shots` each.
+        Every clause must hold, and each takes a list too. The other options are `top` (20), `collection` and
+        `all_shots`. Returns `rank, shot_id, path, start_s, end_s, score` for the best shot of each occurrence.
         """
+        from vidx.search.query import Query
         from vidx.search.ranking import search
 
-        return search(self._read(collection), concept, text, like, top=top, collection=collection, all_shots=all_shots)
+        return search(self._read(), Query.of(concept=concept, **options))
 
     def teacher(self) -> "Teacher":
         """For teaching concepts a label at a time, and for an overview of the shots in clusters."""
         from vidx.teaching.teacher import Teacher
 
-        return Teacher(self)
+        return Teacher(self.folder)
 
     def sql(self, query: str, variables: Mapping[str, object] | None = None) -> "DuckDBPyRelation | None":
         """Run DuckDB SQL, and return the last statement's result. `getvariable(name)` reads `variables`."""
-        from vidx.search.query import run_query
+        from vidx.sql.statements import run_query
 
         return run_query(self._read(), query, variables or {})
 
     def confined_sql(self, query: str, variables: Mapping[str, object] | None = None, **limits: Any) -> "pa.Table":
         """Run a query that can read only the index's tables, within `seconds`, `megabytes` and `rows`."""
-        from vidx.search.confined import Limits, run_confined
+        from vidx.sql.confined import Limits, run_confined
 
         return run_confined(self._read(), query, variables or {}, Limits(**limits))
 
     def generation(self) -> int:
         """A number that every commit raises."""
-        from vidx.store.catalog import read_catalog
+        from vidx.store.catalog_file import read_catalog
 
-        return read_catalog(self.folder)["generation"]
+        return read_catalog(self.folder).generation
 
     def connect(self) -> "DuckDBPyConnection":
         """A DuckDB connection of your own, with the index's tables as they are now."""
@@ -239,7 +229,7 @@ class Index:
         """`path, start_s, end_s, concept, label, fingerprint, exact_s` for each labelled shot: a labels file."""
         from vidx.export.labels import labels_table
 
-        return labels_table(self._read(collection), concepts, collection)
+        return labels_table(self._read(collection), concepts, Filter(collection))
 
     def playback(self, shot_id: str) -> "Playback":
         """The file that holds a shot, whether browsers can show it, and a way to write a preview."""
@@ -291,17 +281,20 @@ class Index:
 
         Returns `kind, name, video_id, shots, labels` for all that went. `approve` sees that first, and may refuse.
         """
-        from vidx.maintenance.forget import Wish, forget
+        from vidx.maintenance.forget import ForgetRequest, forget
 
         return forget(
-            self.folder, Wish([user_path(path) for path in paths], videos, concepts, missing, replaced), approve
+            self.folder,
+            ForgetRequest([user_path(path) for path in paths], videos, concepts, missing, replaced),
+            approve,
         )
 
     def _read(self, collection: str | None = None) -> "Snapshot":
         from vidx.store.snapshot import Snapshot
 
         snapshot = Snapshot(self.folder)
-        snapshot.check_collection(collection)
+        if collection is not None:
+            Filter(collection).check(snapshot.connection)
         return snapshot
 
 

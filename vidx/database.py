@@ -1,6 +1,5 @@
-"""DuckDB connections as vidx uses them, and the one place where text is quoted for SQL."""
+"""DuckDB connections as vidx uses them."""
 
-import glob
 import tempfile
 import uuid
 from collections.abc import Iterator, Sequence
@@ -41,13 +40,3 @@ def batches(concepts: Sequence[str], rows_each: int) -> Iterator[Sequence[str]]:
     """Concepts to take in one query: enough that planning it costs little, and few enough that its rows fit memory."""
     size = max(1, _ROWS_A_QUERY // max(1, rows_each))
     return (concepts[start : start + size] for start in range(0, len(concepts), size))
-
-
-def literal(text: str) -> str:
-    """Text as a SQL literal, for the statements that take no parameters (views and macros)."""
-    return "'" + text.replace("'", "''") + "'"
-
-
-def file_pattern(path: Path) -> str:
-    """The pattern that matches this file alone: DuckDB reads every path as a glob."""
-    return glob.escape(str(path.absolute()))

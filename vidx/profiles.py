@@ -4,37 +4,36 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, Field, SerializeAsAny, ValidationError
+from pydantic import Field, SerializeAsAny
 
 from vidx import bundled
-from vidx.errors import FileError, UsageError, suggest
-from vidx.features.channel import Channel, Fusion, Settings
+from vidx.concepts.channel import LEARNING, Channel, Fusion, Learning
+from vidx.cues.track import Track
+from vidx.errors import FileError, suggest
 from vidx.features.colour import Colour
 from vidx.features.embedding import Embedding
+from vidx.features.extractor import Extractor
 from vidx.features.fisher import Fisher
 from vidx.features.layout import Layout
 from vidx.features.texture import Texture
-from vidx.features.words import Words
+from vidx.features.visual_words import VisualWords
 from vidx.paths import user_path
+from vidx.settings import SettingError, Settings, checked
+from vidx.store.catalog import Catalog, ChannelState
 from vidx.text import read_text
 
 DEFAULT = "default"
-KINDS: dict[str, type[Channel]] = {
-    "words": Words,
+KINDS: dict[str, type[Extractor]] = {
+    "words": VisualWords,
     "colour": Colour,
     "texture": Texture,
     "layout": Layout,
     "fisher": Fisher,
     "embedding": Embedding,
 }
-
-S = TypeVar("S", bound=BaseModel)
-
-
-class SettingError(UsageError):
-    """A setting is mistyped or impossible."""
+TRACKS: dict[str, type[Track]] = {}
 
 
 class Profile(Settings):
@@ -44,7 +43,12 @@ class Profile(Settings):
     # A kernel matrix grows with the square of these; beyond them, labels are sampled.
     max_positives: int = Field(2000, ge=1, le=20_000)
     max_negatives: int = Field(5000, ge=10, le=40_000)
-    channels: dict[str, SerializeAsAny[Channel]]
+    channels: dict[str, Channel]
+    tracks: dict[str, SerializeAsAny[Track]] = Field(default_factory=dict)
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return self.max_positives, self.max_negatives
 
 
 def built_in() -> list[str]:
@@ -66,7 +70,10 @@ def load_profile(source: str | Path) -> Profile:
 def derive_profile(settings: Mapping[str, Any], folder: Path) -> Profile:
     """A profile from the settings of a file in `folder`, laid over the built-in profile that they extend."""
     profile = parse_profile(_extended(settings))
-    channels = {name: channel.resolved(folder) for name, channel in profile.channels.items()}
+    channels = {
+        name: channel.model_copy(update={"extractor": channel.extractor.resolved(folder)})
+        for name, channel in profile.channels.items()
+    }
     return profile.model_copy(update={"channels": channels})
 
 
@@ -89,11 +96,14 @@ def _built_in_path(name: str) -> Path:
 
 
 def parse_profile(settings: Mapping[str, Any]) -> Profile:
-    tables = settings.get("channels", {})
-    if not isinstance(tables, dict):
-        raise SettingError("channels must be tables, such as [channels.words].")
+    tables, track_tables = settings.get("channels", {}), settings.get("tracks", {})
+    if not isinstance(tables, dict) or not isinstance(track_tables, dict):
+        raise SettingError("channels and tracks must be tables, such as [channels.words].")
     channels = {name: parse_channel(name, table) for name, table in tables.items() if table is not False}
-    profile = checked(Profile, {**settings, "channels": channels})
+    if unknown := track_tables.keys() - TRACKS.keys():
+        raise SettingError(f"tracks.{min(unknown)}: there is no such track.")
+    tracks = {name: checked(TRACKS[name], table, f"tracks.{name}.") for name, table in track_tables.items()}
+    profile = checked(Profile, {**settings, "channels": channels, "tracks": tracks})
     if not channels:
         raise SettingError('there are no channels. Add one, such as [channels.colour], or extends = "default".')
     return profile
@@ -107,27 +117,20 @@ def parse_channel(name: str, settings: Any) -> Channel:
     kind = str(settings.get("kind", name))
     if kind not in KINDS:
         raise SettingError(f"channels.{name}: there is no kind of channel {kind!r}. {suggest(kind, KINDS)}")
-    return checked(KINDS[kind], {**settings, "kind": kind}, f"channels.{name}.")
+    learning = {key: value for key, value in settings.items() if key in Learning.model_fields}
+    extracting = {key: value for key, value in settings.items() if key not in learning} | {"kind": kind}
+    return Channel(
+        extractor=checked(KINDS[kind], extracting, f"channels.{name}.", Learning.model_fields),
+        learning=checked(LEARNING[KINDS[kind].values], learning, f"channels.{name}."),
+    )
 
 
-def checked(model: type[S], settings: Mapping[str, Any], prefix: str = "") -> S:
-    """Settings as a model, or an error that names the first wrong one and its valid choices."""
-    try:
-        return model.model_validate(settings)
-    except ValidationError as errors:
-        error = errors.errors()[0]
-        key = ".".join(part for part in error["loc"] if isinstance(part, str))
-        if error["type"] == "extra_forbidden":
-            problem = f"no such setting. {suggest(key, model.model_fields)}"
-        elif error["type"] == "value_error":
-            problem = f"{error['ctx']['error']}."
-        elif error["type"] == "missing":
-            problem = "is missing."
-        elif error["type"] == "too_short":
-            problem = "is empty. Give at least one."
-        else:
-            problem = f"{error['msg'].removeprefix('Input ')}, not {error['input']!r}."
-        raise SettingError(f"{(prefix + key).rstrip('.')}: {problem}") from None
+def profile_of(catalog: Catalog) -> Profile:
+    return parse_profile(catalog.profile or {})
+
+
+def channel_of(state: ChannelState) -> Channel:
+    return parse_channel(state.name, state.settings)
 
 
 def overlay(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

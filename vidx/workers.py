@@ -113,6 +113,17 @@ class Workers(Executor):
         raise WorkersGone("Worker processes die as they start. Check the free memory, and the messages above.")
 
 
+class Threads(ThreadPoolExecutor):
+    """For jobs that release the GIL and cannot crash, where starting processes would cost more than it saves."""
+
+    def __init__(self, jobs: int | None = None) -> None:
+        self.jobs = cores(jobs)
+        super().__init__(self.jobs)
+
+
+Pool = Workers | Threads
+
+
 class _Process:
     def __init__(self) -> None:
         self.pool = loky.ProcessPoolExecutor(1, initializer=_serve, initargs=(os.getpid(),), env=_ENVIRONMENT)

@@ -31,8 +31,7 @@ def run_job(photographs, profile, work):
     learn = timed([[*VIDX, "label", photographs / "train.csv", *index], [*VIDX, "train", *index]])
     judge = timed([[*VIDX, "eval", photographs / "test.csv", "--format", "json", *index]])
     [(shots,)] = vidx.open(folder).sql("SELECT count(*) FROM shots").fetchall()
-    parts = json.loads((folder / "catalog.json").read_text())["parts"]
-    size = sum(part["bytes"] for part in parts if part["table"] == "features") / shots
+    size = vidx.open(folder).status()["disk_bytes"]["features"] / shots
     return [step.wall_s for step in (ingest, learn, judge)], json.loads(judge.output)[0]["value"], size
 
 

@@ -15,9 +15,10 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.concepts.sets import unlabelled_copy
 from benchmarks.timing import clocked, print_head, print_row
-from vidx.features.distances import pairwise
+from vidx.concepts.distances import pairwise
+from vidx.profiles import channel_of
 from vidx.store.snapshot import Snapshot
-from vidx.training.vectors import read_vectors
+from vidx.store.vectors import read_vectors
 from vidx.workers import cores
 
 
@@ -30,7 +31,8 @@ def main():
     for profile, rows in (("civr07", 2500), ("civr07-10000", 1000)):
         snapshot = Snapshot(unlabelled_copy(arguments.photographs, profile, arguments.work, "kernels").folder)
         shot_ids = snapshot.table("FROM shots ORDER BY shot_id")["shot_id"].combine_chunks()
-        bags = read_vectors(snapshot, snapshot.catalog["channels"]["words"], shot_ids)
+        state = snapshot.catalog.channels["words"]
+        bags = read_vectors(snapshot, state, channel_of(state).extractor.width, shot_ids)
         x, y = bags[:rows], bags[-1500:]
         with threadpool_limits(1), ThreadPoolExecutor(cores()) as threads:
             plain_s, expected = clocked(additive_chi2_kernel, x.toarray(), y.toarray())

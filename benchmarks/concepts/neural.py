@@ -13,9 +13,9 @@ from transformers import AutoImageProcessor, AutoModel
 from benchmarks.concepts.sets import mean_ap, read_labels, unlabelled_copy
 from benchmarks.timing import print_head, print_row
 from tests.stills import write_labels
-from vidx.features import towers
+from vidx.features import encoders
+from vidx.features.describing import describe
 from vidx.profiles import load_profile
-from vidx.training.describing import describe
 from vidx.workers import Workers
 
 
@@ -41,9 +41,9 @@ def accuracy(photographs, work, draws):
 
 
 def throughput(photographs, profile, count):
-    channel = load_profile(profile).channels["embedding"]
+    channel = load_profile(profile).channels["embedding"].extractor
     jpegs = [path.read_bytes() for path in sorted((photographs / "images").iterdir())[:count]]
-    kind, device = towers.dtype("auto"), towers.device()
+    kind, device = encoders.dtype("auto"), encoders.device()
     model = AutoModel.from_pretrained(channel.model, dtype=kind).to(device).eval()
     processor = AutoImageProcessor.from_pretrained(channel.model)
 

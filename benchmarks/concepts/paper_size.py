@@ -22,8 +22,9 @@ from benchmarks.service.generate import add_videos
 from benchmarks.timing import VIDX, print_head, print_row
 from tests.stills import write_labels
 from vidx.profiles import derive_profile
+from vidx.store.catalog import ChannelState
+from vidx.store.vectors import feature_rows
 from vidx.store.writer import create_index, open_writer
-from vidx.training.vectors import feature_rows
 
 TRAIN, TEST, WORDS, VOTES = 61_901, 79_484, 10_000, 4 * 235
 SHARES = np.geomspace(0.002, 0.2, 20)  # of the shots that show each concept
@@ -65,14 +66,12 @@ def build(folder, train, test):
     with open_writer(folder) as writer:
         for start in range(0, len(shown), BATCH):
             with writer.commit() as commit:
-                commit.catalog["profile"] = profile.model_dump(mode="json")
+                commit.catalog.profile = profile.model_dump(mode="json")
                 rows = add_videos(commit, len(shown[start : start + BATCH]))
                 for name, vectors in generated(shown[start : start + BATCH], random).items():
-                    state = {"name": name, "version": name, "model": None, "learned_from": train, "frozen": True}
-                    commit.catalog["channels"][name] = state | {
-                        "settings": profile.channels[name].model_dump(mode="json")
-                    }
-                    commit.append("features", feature_rows(rows, state, vectors))
+                    state = ChannelState(name, name, profile.channels[name].model_dump(), None, train, frozen=True)
+                    commit.catalog.channels[name] = state
+                    commit.append(*feature_rows(rows, state, vectors))
                 commit.append("keyframes", rows.append_column("jpeg", pa.repeat(b"", len(rows))))
                 ids += rows["shot_id"].to_pylist()
 

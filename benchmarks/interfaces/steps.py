@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from vidx.search.query import ready_made
+from vidx.sql.statements import ready_made
 
 TOP_SHOTS = "FROM top_shots('c0', 100)"
 

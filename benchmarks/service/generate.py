@@ -1,6 +1,7 @@
 """Large indexes of generated rows, written through the real store in batches, as ingest writes them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,9 +12,10 @@ from PIL import Image
 
 import vidx
 from tests.media.clips import scene
-from vidx.store.parts import schemas
+from vidx.profiles import channel_of
+from vidx.store.tables import schemas
+from vidx.store.vectors import feature_rows, read_vectors
 from vidx.store.writer import Commit, create_index, open_writer
-from vidx.training.vectors import feature_rows, read_vectors
 
 CONCEPTS = [f"concept{number:02}" for number in range(20)]
 SHOTS_A_VIDEO, SHOT_S = 100, 4.0
@@ -41,7 +43,7 @@ def scored_index(folder: Path, shots: int, *, grown: bool) -> None:
                 rows = add_videos(commit, count)
                 commit.add(writer.stage_rows("fused_scores", fused(rows) if grown else []))
         with writer.commit() as commit:
-            commit.catalog["detectors"] = {concept: {} for concept in CONCEPTS}
+            commit.catalog.detectors = {concept: {} for concept in CONCEPTS}
             commit.add(writer.stage_rows("fused_scores", [] if grown else fused(commit.table("FROM stored.shots"))))
 
 
@@ -55,17 +57,19 @@ def described_index(folder: Path, shots: int, profile: Path | str) -> None:
     thumbnail = cv2.imencode(".jpg", scene(0, (8, 8)))[1].tobytes()  # nothing that is measured reads keyframes
     with open_writer(folder) as writer:
         seeded = writer.read()
-        states, ids = seeded.catalog["channels"], seeded.table("FROM shots")["shot_id"].combine_chunks()
-        real = {name: read_vectors(seeded, state, ids) for name, state in states.items()}
+        states, ids = seeded.catalog.channels, seeded.table("FROM shots")["shot_id"].combine_chunks()
+        real = {
+            name: read_vectors(seeded, state, channel_of(state).extractor.width, ids) for name, state in states.items()
+        }
         for count in batches(shots):
             with writer.commit() as commit:
-                for state in commit.catalog["channels"].values():
-                    state["frozen"] = True  # as it would be by this size
+                # They would be frozen by this size.
+                commit.set_channels({name: replace(state, frozen=True) for name, state in states.items()}, {})
                 rows = add_videos(commit, count)
                 commit.append("keyframes", rows.append_column("jpeg", pa.repeat(thumbnail, len(rows))))
                 for name, state in states.items():
                     copies = real[name][random.integers(len(ids), size=len(rows))]
-                    commit.append("features", feature_rows(rows, state, with_noise(copies, random)))
+                    commit.append(*feature_rows(rows, state, with_noise(copies, random)))
     pool = index.sql("SELECT shot_id FROM shots ORDER BY hash(shot_id) LIMIT 300").to_arrow_table()["shot_id"]
     lines = [f"{shot},{concept},{int(random.random() < 0.2)}" for concept in CONCEPTS for shot in pool.to_pylist()]
     (labels := stills / "labels.csv").write_text("\n".join(["shot_id,concept,label", *lines]))
@@ -87,8 +91,8 @@ def with_noise(vectors, random: np.random.Generator):
 
 
 def add_videos(commit: Commit, shots: int) -> pa.Table:
-    first, count = commit.catalog["next_video_id"], -(-shots // SHOTS_A_VIDEO)
-    commit.catalog["next_video_id"] += count
+    first, count = commit.catalog.next_video_id, -(-shots // SHOTS_A_VIDEO)
+    commit.catalog.next_video_id += count
     common = {"collection": "default", "status": "ok", "replaced": False, "state": "present"}
     videos = [
         common

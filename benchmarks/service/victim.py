@@ -39,7 +39,7 @@ def main() -> None:
         merge = Writer._merge
         Writer._merge = lambda *arguments: say("ready") or merge(*arguments)
     else:
-        __import__("vidx.training.train" if phase == "train" else "vidx.labels.importing")
+        __import__("vidx.derive.train" if phase == "train" else "vidx.labels.importing")
         say("ready")
     work(phase, vidx.open(index), Path(folder), say)
     say("done")

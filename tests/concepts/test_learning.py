@@ -1,5 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -14,12 +12,10 @@ from sklearn.svm import SVC
 
 from vidx.concepts.calibration import estimate_prior, fit_sigmoid
 from vidx.concepts.detectors import Detectors
-from vidx.concepts.examples import Examples
-from vidx.concepts.fitting import Lesson
-from vidx.concepts.learning import learn
+from vidx.concepts.examples import Examples, TrainingSet
+from vidx.concepts.fusion import fuse, weights_table
+from vidx.concepts.kernel_machines import KernelMachines
 from vidx.profiles import parse_channel
-from vidx.training.scoring import fuse
-from vidx.training.staging import weights_table
 
 LINEAR = parse_channel("colour", {"kernel": "linear"})
 
@@ -32,12 +28,10 @@ def labelled(positive):
 def learned(positive, channels, vectors, fusion="learned", directions=None):
     """Rows past the labels are the unlabelled ones."""
     rows = np.arange(next(iter(vectors.values())).shape[0])
-    lesson = Lesson("it", labelled(positive), rows[len(positive) :])
-    with ThreadPoolExecutor(1) as threads:
-        concepts, detectors = learn(
-            [lesson], channels, vectors, rows, fusion=fusion, directions=directions or {}, threads=threads
-        )
-    found = {name: each.probabilities(vectors[name], rows < 0)[:, 0] for name, each in detectors.items()}
+    training_set = TrainingSet("it", labelled(positive), rows[len(positive) :])
+    machines = KernelMachines(channels, fusion=fusion, directions=directions, jobs=1).fit(vectors, [training_set])
+    concepts, detectors = machines.concepts_, machines.detectors_
+    found = {name: expit(odds[:, 0]).astype(np.float32) for name, odds in machines.predict(vectors).items()}
     [(_, fused)] = fuse({"it": found}, weights_table(concepts["it"].weights))
     return concepts["it"], detectors, fused
 

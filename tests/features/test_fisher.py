@@ -53,7 +53,7 @@ def test_vertical_stripes_have_only_horizontal_gradients():
 
 @pytest.mark.parametrize("descriptor", ["gradient", "colour"])
 def test_a_shifted_picture_is_nearer_than_any_other(descriptor):
-    channel = parse_channel("fisher", {"descriptor": descriptor, "gaussians": 16, "dimensions": 16})
+    channel = parse_channel("fisher", {"descriptor": descriptor, "gaussians": 16, "dimensions": 16}).extractor
     pictures = [scene(0)[4:, 10:], *map(scene, range(6))]
     found = [channel.extract(Picture(np.ascontiguousarray(picture))) for picture in pictures]
     bits = channel.encode(found, channel.learn([channel.sample(each) for each in found]))

@@ -28,7 +28,7 @@ def test_colour_moments():
         pixels = cell.reshape(-1, 3)
         expected += [*pixels.mean(0), *pixels.std(0), *np.cbrt(((pixels - pixels.mean(0)) ** 3).mean(0))]
     assert len(expected) == 225
-    np.testing.assert_allclose(parse_channel("colour", {}).extract(Picture(RGB)), expected, atol=1e-4)
+    np.testing.assert_allclose(parse_channel("colour", {}).extractor.extract(Picture(RGB)), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("wavelet", ["haar", "db4"])
@@ -40,7 +40,7 @@ def test_wavelet_texture(wavelet):
         for band in level
     ]
     assert len(expected) == 81
-    found = parse_channel("texture", {"wavelet": wavelet}).extract(Picture(RGB))
+    found = parse_channel("texture", {"wavelet": wavelet}).extractor.extract(Picture(RGB))
     np.testing.assert_allclose(found, expected, rtol=1e-3)
 
 
@@ -85,8 +85,8 @@ def test_a_dark_sky_is_no_bar():
 @pytest.mark.parametrize("size", [(1, 1), (2, 480), (480, 3)])
 def test_every_channel_describes_any_picture(profile, size):
     picture = Picture(np.random.default_rng(0).integers(0, 256, (*size, 3), np.uint8))
-    for channel in load_profile(profile).channels.values():
+    for channel in (each.extractor for each in load_profile(profile).channels.values()):
         found = channel.extract(picture)
         vectors = channel.encode([found], channel.learn([channel.sample(found)]))
-        assert vectors.shape == (1, sum(channel.blocks) // (8 if channel.storage == "bits" else 1))
+        assert vectors.shape == (1, channel.width // (8 if channel.values == "signs" else 1))
         assert np.isfinite(vectors.sum())

@@ -17,7 +17,7 @@ import pytest
 
 import vidx
 from tests.media.clips import edit, write_video
-from vidx.store.parts import schemas
+from vidx.store.tables import schemas
 from vidx.store.writer import clear_leftovers, open_writer
 from vidx.workers import Workers
 
@@ -126,7 +126,7 @@ def repoint(index, folder):
 
 def share_workers(monkeypatch):
     """Ingests in this process share one real pool, since starting workers is most of a small ingest's time."""
-    for name in ("vidx.ingest.run.Workers", "vidx.maintenance.repair.Workers", "vidx.training.channels.Workers"):
+    for name in ("vidx.ingest.run.Workers", "vidx.maintenance.repair.Workers", "vidx.derive.train.Workers"):
         monkeypatch.setattr(name, lambda jobs: nullcontext(_pool()))
 
 

@@ -7,8 +7,10 @@ import pytest
 import vidx
 from benchmarks.service.growth import grow, render
 from tests.ingest.archive import WORDS, assert_whole, label, one, profile, put, tables
-from vidx.store.catalog import read_catalog
-from vidx.training import channels
+from vidx.derive import channels
+from vidx.derive.features import Features
+from vidx.features import describing
+from vidx.store.catalog_file import read_catalog
 
 
 @pytest.fixture
@@ -23,21 +25,23 @@ def index(tmp_path, warm):
 
 
 def states(index):
-    return read_catalog(index.folder)["channels"]
+    return read_catalog(index.folder).channels
 
 
 def test_one_changed_setting_redoes_only_what_depends_on_it(index, tmp_path):
     def change(text):
-        before, detectors = states(index), read_catalog(index.folder)["detectors"]
+        before, detectors = states(index), read_catalog(index.folder).detectors
         index.ingest(profile=profile(tmp_path, text))
-        assert read_catalog(index.folder)["detectors"] != detectors
-        assert one(index, "SELECT count(*) FROM stored.features") == 6 * len(states(index))
+        assert read_catalog(index.folder).detectors != detectors
+        assert one(
+            index, "SELECT (SELECT count(*) FROM stored.vectors) + (SELECT count(*) FROM stored.bags)"
+        ) == 6 * len(states(index))
         after = states(index).items()
         return {
             (name, key)
             for name, state in after
             for key in ("version", "model")
-            if state[key] != before.get(name, {}).get(key)
+            if getattr(state, key) != getattr(before.get(name), key, None)
         }
 
     assert change(text := WORDS + 'kernel = "linear"\n') == set()
@@ -47,8 +51,9 @@ def test_one_changed_setting_redoes_only_what_depends_on_it(index, tmp_path):
     assert_whole(index)
 
 
-def test_an_interrupted_relearning_leaves_the_old_version_serving_and_resumes(index, monkeypatch):
-    before, old, describe, described = tables(index), states(index), channels.describe, []
+def test_an_interrupted_relearning_leaves_the_old_version_serving_and_resumes(index, monkeypatch, tmp_path):
+    index.ingest(put(tmp_path / "b.mp4", 2))
+    before, old, describe, described = tables(index), states(index), describing.describe, []
 
     def describe_once(jpegs, *rest):
         described.append(len(jpegs))
@@ -56,25 +61,25 @@ def test_an_interrupted_relearning_leaves_the_old_version_serving_and_resumes(in
             raise KeyboardInterrupt
         return describe(jpegs, *rest)
 
-    monkeypatch.setattr(channels, "_SHOTS_A_COMMIT", 4)
-    monkeypatch.setattr(channels, "describe", describe_once)
+    monkeypatch.setattr(Features, "shots_a_commit", 4)
+    monkeypatch.setattr(describing, "describe", describe_once)
     with pytest.raises(KeyboardInterrupt):
         index.ingest(relearn=True)
     assert tables(index) == before
-    draft = read_catalog(index.folder)["drafts"]["words"]
+    draft = read_catalog(index.folder).drafts["words"]
     index.ingest(relearn=True)
-    assert described == [4, 2, 2]
+    assert described == [6, 2, 2]
     assert states(index) == {"colour": old["colour"], "words": draft}
     assert index.check().to_pylist() == []
 
 
 def test_a_vocabulary_is_relearned_as_the_index_grows_until_it_is_frozen(index, tmp_path, monkeypatch):
     monkeypatch.setattr(channels, "_AMPLE_SHOTS", 10)
-    monkeypatch.setattr("vidx.features.words._MIN_KEYFRAMES", 10)
+    monkeypatch.setattr("vidx.features.visual_words._MIN_KEYFRAMES", 10)
     learned_from = []
     for seed, shots in enumerate([2, 2, 8], 2):
         index.ingest(put(tmp_path / f"{seed}.mp4", seed, shots))
-        learned_from.append(states(index)["words"]["learned_from"])
+        learned_from.append(states(index)["words"].learned_from)
     assert learned_from == [6, 10, 10]
     assert_whole(index)
 

@@ -10,7 +10,7 @@ from tests.ingest.test_walk import touch
 from vidx.errors import UsageError
 from vidx.ingest.excludes import Changes
 from vidx.ingest.walk import list_files
-from vidx.store.catalog import read_catalog
+from vidx.store.catalog_file import read_catalog
 
 CAFE = unicodedata.normalize("NFD", "café")
 FILES = [
@@ -71,7 +71,7 @@ def test_patterns_are_remembered_until_they_are_taken_back(archive, cli, monkeyp
     assert "Nothing here" not in said
     assert "'*.mov', '*.avi'" in cli("ingest", "--unexclude", "./footage/drafts").stderr
     assert results(archive.index.ingest("footage", unexclude="*.avi"))["c.mp4"] == "added"
-    assert read_catalog(archive.index.folder)["excludes"] == ["*.mov"]
+    assert read_catalog(archive.index.folder).excludes == ["*.mov"]
     said = cli("ingest", "footage/d.mov").stderr
     assert "named and so taken: 1 path" in said
     assert "Files: 1 added" in said

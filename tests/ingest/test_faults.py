@@ -21,9 +21,9 @@ from tests.ingest.archive import (
     tables,
     wait_for,
 )
-from vidx.ingest import batch
-from vidx.store.catalog import read_catalog
-from vidx.training.staging import Training
+from vidx.derive.detectors import Training
+from vidx.features import describing
+from vidx.store.catalog_file import read_catalog
 
 
 def test_kill_9_in_each_phase_loses_nothing(tmp_path, warm):
@@ -114,7 +114,7 @@ def test_a_batch_whose_models_moved_is_scored_again(trained, monkeypatch, tmp_pa
         "forget": lambda: index.forget(concepts=["boat"]),
         "profile": lambda: index.ingest(profile=profile(tmp_path, "[channels.texture]")),
     }
-    once_before(monkeypatch, batch, "describe", intrusion[change])
+    once_before(monkeypatch, describing, "describe", intrusion[change])
     index.ingest(put(trained.footage / "c.mp4", 3))
     assert one(index, "SELECT count(*) FROM fused_scores") == {"train": 12, "forget": 0, "profile": 6}[change]
     assert index.check().to_pylist() == []
@@ -135,7 +135,7 @@ def test_training_works_before_a_first_ingest_has_built_the_channels(tmp_path, w
     index = vidx.open(tmp_path / "index")
     monkeypatch.setattr("vidx.ingest.run.update_channels", lambda *_, **__: None)
     index.ingest(put(tmp_path / "a.mp4", 1), profile=profile(tmp_path))
-    assert not read_catalog(index.folder)["channels"]
+    assert not read_catalog(index.folder).channels
     assert "not all built" in index.status()["stale"][0]
     label(index, "shot1_1,boat,1")
     index.train(jobs=1)

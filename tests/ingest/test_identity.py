@@ -11,7 +11,7 @@ from PIL import Image
 from tests.ingest.archive import assert_whole, label, labelled, live, one, profile, put, results, rows
 from tests.media.clips import edit, pixels_of, remux, scene, write_video
 from tests.media.muxing import mux, tone_of
-from vidx.search.query import ready_made
+from vidx.sql.statements import ready_made
 
 MOMENT = "path,time_s,concept,label"
 FINER = "max_shot_s = 0.5\n[channels.colour]"

@@ -11,7 +11,7 @@ import vidx
 from tests.ingest.archive import assert_whole, label, one, profile, put, results, rows, tables
 from tests.media.clips import edit, remux, scene, write_silence, write_video
 from vidx.ingest import passes, reader
-from vidx.store.catalog import read_catalog
+from vidx.store.catalog_file import read_catalog
 from vidx.workers import watchdog
 
 LABELLED = "SELECT shot_id FROM labels ORDER BY 1"

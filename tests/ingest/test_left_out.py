@@ -14,7 +14,7 @@ from vidx.ingest.walk import list_files
 from vidx.media.stamps import stamp
 
 TAKEN, PROXY, THUMBNAIL, CACHE = None, Reason.PROXY, Reason.THUMBNAIL, Reason.CACHE
-LAYOUTS = {
+STORED = {
     "sony": {
         "PRIVATE/M4ROOT/CLIP/C0001.MP4": TAKEN,
         "PRIVATE/M4ROOT/SUB/C0001S03.MP4": PROXY,
@@ -79,9 +79,9 @@ LAYOUTS = {
 
 
 @pytest.mark.parametrize("case", [str, str.lower, str.upper])
-@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("layout", STORED)
 def test_originals_are_taken_and_what_was_made_from_them_is_not(tmp_path, layout, case):
-    expected = {tmp_path / case(name): reason for name, reason in LAYOUTS[layout].items()}
+    expected = {tmp_path / case(name): reason for name, reason in STORED[layout].items()}
     touch(tmp_path, *expected)
     listing = list_files([tmp_path])
     found = dict.fromkeys(listing.files)

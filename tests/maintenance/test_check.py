@@ -18,7 +18,7 @@ from tests.ingest.archive import (
     share_workers,
     tables,
 )
-from vidx.store.catalog import live_files, read_catalog
+from vidx.store.catalog_file import read_catalog
 from vidx.store.writer import open_writer
 
 COMPARED = [name for name in TABLES if name != "files"]
@@ -44,7 +44,7 @@ def index(original, tmp_path, warm):
 
 
 def damage(index, kind, how="flip", which=0):
-    name = [name for name in live_files(read_catalog(index.folder)) if name.startswith(f"{kind}-")][which]
+    name = [name for name in read_catalog(index.folder).live_files() if name.startswith(f"{kind}-")][which]
     content = bytearray((path := index.folder / "data" / name).read_bytes())
     content[len(content) // 3] ^= 1
     path.unlink() if how == "delete" else path.write_bytes(content if how == "flip" else content[:100])
@@ -96,9 +96,9 @@ def test_a_concept_whose_collection_is_unknown_is_not_trained_on_a_guess(index):
 
 def test_a_repair_that_was_interrupted_is_noticed_and_finished(index, original):
     with open_writer(index.folder) as writer, writer.commit() as commit:
-        for table in ("features", "fused_scores"):
+        for table in ("vectors", "bags", "fused_scores"):
             commit.delete(table, "video_id = 2")
-    assert "Some shots lack scores. Run `vidx check`." in index.status()["stale"]
+    assert "Videos that concept boat does not cover yet: 1. Run `vidx check`." in index.status()["stale"]
     assert report(index) == dict.fromkeys(["channel colour", "channel words", "concept boat", "concept city"], True)
     assert tables(index, COMPARED) == original.tables
 

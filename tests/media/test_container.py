@@ -10,7 +10,7 @@ import pytest
 from tests.media.clips import distance, edit, pixels_of, read_video, remux, scene, starts, write_silence, write_video
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError, NoVideo
-from vidx.media.identity import identify
+from vidx.media.hashing import identify
 from vidx.media.names import is_media_name, is_still_name
 from vidx.media.shots import detect_shots
 

@@ -7,7 +7,7 @@ import pytest
 from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError
-from vidx.media.identity import identify
+from vidx.media.hashing import identify
 
 
 def shorten(path, share):

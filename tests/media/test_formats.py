@@ -12,7 +12,7 @@ from PIL import Image
 from tests.media.clips import distance, edit, pan, pixels_of, scene, see_through, starts, write_picture, write_video
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError, NoVideo
-from vidx.media.identity import identify
+from vidx.media.hashing import identify
 from vidx.media.names import is_media_name
 from vidx.media.shots import detect_shots
 from vidx.media.stills import is_still, read_picture

@@ -12,7 +12,7 @@ from PIL.PngImagePlugin import PngInfo
 from tests.media.clips import edit, remux, scene, write_video
 from tests.media.muxing import mux
 from vidx.media.footage import MediaError
-from vidx.media.identity import identify
+from vidx.media.hashing import identify
 from vidx.media.payloads import Payloads
 
 

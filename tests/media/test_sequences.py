@@ -8,7 +8,7 @@ import pytest
 from tests.media.clips import distance, edit, pan, pixels_of, see_through, starts, write_frames, write_picture
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError
-from vidx.media.identity import identify
+from vidx.media.hashing import identify
 from vidx.media.names import has_still_name, is_still_name
 from vidx.media.sequences import frame_rate, frame_time_s, frames_of, pattern_of, patterns_of
 from vidx.media.shots import detect_shots

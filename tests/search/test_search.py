@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 import vidx
 from tests.media.clips import scene
 from tests.stills import write_profile
-from vidx.database import literal
+from vidx.quoting import literal
 
 
 def test_search_prints_the_columns_of_top_shots(demo_index, cli):
@@ -38,7 +38,6 @@ def test_search_prints_the_columns_of_top_shots(demo_index, cli):
         (["sql", "-f", "screentime"], 1, "Did you mean 'screen_time'?"),
         (["export", "--as", "run", "--to", "vidx-index/catalog.json", "--overwrite"], 1, "inside the index"),
         (["search"], 2, "Give one of"),
-        (["search", "boat", "--like", "shot1_1"], 2, "Give one of"),
         (["search", "--like", "shot99_1"], 1, "no shot shot99_1"),
         (["search", "--like", "none.jpg"], 1, "none.jpg"),
         (["search", "--text", "a boat"], 1, 'pip install ".[neural]"'),

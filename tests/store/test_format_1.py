@@ -14,9 +14,10 @@ import vidx
 from tests.ingest.archive import assert_whole, label, labelled, live, one, profile, put, results, rows
 from tests.media.muxing import mux
 from tests.store.make_format_1 import ARCHIVE, summarise
-from vidx.search.query import ready_made
-from vidx.store.catalog import FORMAT, read_catalog
-from vidx.store.migration import is_outdated
+from vidx.sql.statements import ready_made
+from vidx.store.catalog import FORMAT
+from vidx.store.catalog_file import read_catalog
+from vidx.store.migration import new_tables
 from vidx.store.writer import open_writer
 
 # The process dies just before its Nth change to the index's folder.
@@ -57,8 +58,8 @@ def assert_as_it_was(index):
 def migrate(index):
     with open_writer(index.folder):
         catalog = read_catalog(index.folder)
-    assert catalog["vidx_format"] == FORMAT
-    return [part for part in catalog["parts"] if is_outdated(part)]
+    assert catalog.vidx_format == FORMAT
+    return [part for part in catalog.parts if new_tables(part)]
 
 
 def contents(folder):
@@ -101,7 +102,7 @@ def test_a_migration_can_be_killed_at_any_step(tmp_path):
         if not status:
             break
         assert status == -signal.SIGKILL
-        formats.add(read_catalog(index.folder)["vidx_format"])
+        formats.add(read_catalog(index.folder).vidx_format)
         assert_as_it_was(index)
         assert migrate(index) == []
         assert_as_it_was(index)
@@ -109,8 +110,8 @@ def test_a_migration_can_be_killed_at_any_step(tmp_path):
 
 
 def test_a_damaged_file_is_not_migrated_until_it_is_restored(index):
-    part = next(part for part in read_catalog(index.folder)["parts"] if part["table"] == "labels")
-    content = (path := index.folder / "data" / part["name"]).read_bytes()
+    part = next(part for part in read_catalog(index.folder).parts if part.table == "labels")
+    content = (path := index.folder / "data" / part.name).read_bytes()
     path.write_bytes(content[:-1] + b"?")
     assert index.check()["repaired"].to_pylist() == [False]
     assert migrate(index) == [part]

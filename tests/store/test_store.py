@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
@@ -17,10 +18,11 @@ import vidx
 from tests.ingest.archive import TABLES, one, rows
 from vidx.errors import FileError
 from vidx.store import writer as writer_module
-from vidx.store.catalog import DamagedFile, Part, live_files, read_catalog
+from vidx.store.catalog import Part
+from vidx.store.catalog_file import DamagedFile, read_catalog
 from vidx.store.merging import FAN_IN, next_merge
-from vidx.store.parts import LAYOUTS
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import TABLES as STORED
 from vidx.store.writer import clear_leftovers, create_index, open_writer
 
 SCORES = "SELECT concept, video_id FROM stored.fused_scores ORDER BY ALL"
@@ -76,7 +78,7 @@ def test_a_commit_that_raises_changes_nothing(index):
 def test_a_commit_without_edits_is_no_commit(index):
     with open_writer(index.folder) as writer, writer.commit() as commit:
         commit.delete("fused_scores", "true")
-    assert read_catalog(index.folder)["generation"] == 0
+    assert read_catalog(index.folder).generation == 0
 
 
 @settings(max_examples=5)
@@ -115,8 +117,8 @@ def test_a_running_query_outlives_merges_and_clean_up(index, no_grace):
     for number in range(FAN_IN):
         append(index, scores("b", [number]))
     clear_leftovers(index.folder)
-    assert first not in live_files(read_catalog(index.folder))
-    assert data_files(index) == {first, *live_files(read_catalog(index.folder))}
+    assert first not in read_catalog(index.folder).live_files()
+    assert data_files(index) == {first, *read_catalog(index.folder).live_files()}
     assert relation.fetchall() == [("a", 1)]
     del relation
     gc.collect()
@@ -127,7 +129,7 @@ def test_a_running_query_outlives_merges_and_clean_up(index, no_grace):
 def test_superseded_files_stay_a_while_for_other_programs(index):
     for number in range(FAN_IN):
         append(index, scores("a", [number]))
-    assert len(live_files(read_catalog(index.folder))) == 1
+    assert len(read_catalog(index.folder).live_files()) == 1
     assert len(data_files(index)) == FAN_IN + 1
 
 
@@ -136,7 +138,7 @@ def test_a_writer_that_runs_for_long_still_clears_up(index, no_grace):
         for number in range(FAN_IN + 1):
             with writer.commit() as commit:
                 commit.append("fused_scores", scores("a", [number]))
-        assert data_files(index) == live_files(read_catalog(index.folder)).keys()
+        assert data_files(index) == read_catalog(index.folder).live_files().keys()
 
 
 def test_clean_up_tells_a_live_writer_from_a_dead_one(index):
@@ -157,8 +159,8 @@ with open_writer(pathlib.Path(sys.argv[1])) as writer:
 
 def test_many_rows_of_a_concept_get_files_that_go_whole(index):
     append(index, scores("a", range(50_000)), scores("few", [1]), scores("b", range(50_000)), scores("also", [2]))
-    parts = {part["key"]: part for part in Snapshot(index.folder).parts("fused_scores")}
-    assert {key: part["rows"] for key, part in parts.items()} == {"a": 50_000, "b": 50_000, None: 2}
+    parts = {part.key: part for part in Snapshot(index.folder).parts("fused_scores")}
+    assert {key: part.rows for key, part in parts.items()} == {"a": 50_000, "b": 50_000, None: 2}
     with open_writer(index.folder) as writer, writer.commit() as commit:
         commit.delete("fused_scores", "concept = 'a'")
     assert Snapshot(index.folder).parts("fused_scores") == [parts["b"], parts[None]]
@@ -173,9 +175,9 @@ def test_merging_keeps_files_few_and_rewrites_little(sizes):
         parts.append(Part(name=str(number), bytes=size, checksum="", table="keyframes", rows=1, key=None))
         added += size
         while old := next_merge(parts):
-            merged = old[0] | {"name": old[0]["name"] + "+", "bytes": sum(part["bytes"] for part in old)}
-            parts, rewritten = [*(part for part in parts if part not in old), merged], rewritten + merged["bytes"]
-    assert sum(part["bytes"] < LAYOUTS["keyframes"].file_bytes / 2 for part in parts) < 5 * FAN_IN
+            merged = replace(old[0], name=old[0].name + "+", bytes=sum(part.bytes for part in old))
+            parts, rewritten = [*(part for part in parts if part not in old), merged], rewritten + merged.bytes
+    assert sum(part.bytes < STORED["keyframes"].file_bytes / 2 for part in parts) < 5 * FAN_IN
     assert rewritten < 7 * added
 
 
@@ -187,7 +189,7 @@ def test_a_merge_never_vouches_for_a_damaged_file_nor_fails_its_commit(index, ca
     for number in range(FAN_IN):
         append(index, scores("b", [number]))
     assert name in caplog.text
-    assert name in live_files(read_catalog(index.folder))
+    assert name in read_catalog(index.folder).live_files()
     assert len(Snapshot(index.folder).parts("fused_scores")) == 2
 
 

@@ -5,14 +5,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.special import expit
 
 import vidx
 from tests.export.marked import quick_index
 from tests.media.clips import pan, scene, write_video
 from vidx import VidxError
+from vidx.concepts.estimator import FUSED
+from vidx.concepts.gaussian_process import GaussianProcess, expected_ap
 from vidx.store.snapshot import Snapshot
-from vidx.teaching import learner
-from vidx.teaching.space import Space
+from vidx.teaching.similarities import Similarities
+from vidx.teaching.teacher import training_set
 
 TINTS = {"red": (1, 0.4, 0.4), "green": (0.4, 1, 0.4), "blue": (0.4, 0.4, 1), "grey": (0.7, 0.7, 0.7)}
 
@@ -20,6 +23,11 @@ TINTS = {"red": (1, 0.4, 0.4), "green": (0.4, 1, 0.4), "blue": (0.4, 0.4, 1), "g
 def save(path, seed, tint):
     Image.fromarray((scene(seed) * TINTS[tint]).astype(np.uint8)).save(path)
     return path
+
+
+def probabilities(shots, rows, labels, prior=None):
+    fitted = GaussianProcess(prior=prior).fit(shots, [training_set("it", shots, rows, labels)])
+    return expit(fitted.predict(shots)[FUSED][:, 0])
 
 
 @pytest.fixture(scope="module")
@@ -185,36 +193,36 @@ def test_visual_words_compare_as_training_compares_them(original, tmp_path):
     (profile := tmp_path / "words.toml").write_text("[channels.words]\nwords = 40\nsample_size = 1000\n")
     index = vidx.open(tmp_path / "index")
     index.ingest(*sorted(original.folder.parent.glob("footage/b*.png"))[:8], profile=profile, jobs=1)
-    space = Space(Snapshot(index.folder))
-    words = np.zeros((len(space), 40))
+    shots = Similarities(Snapshot(index.folder))
+    words = np.zeros((len(shots), 40))
     for shot, word, weight in index.sql("SELECT shot_id, word, weight FROM postings").fetchall():
-        words[space.rows([shot])[0], word] = weight
+        words[shots.rows([shot])[0], word] = weight
     chi2 = ((words[:, None] - words) ** 2 / np.maximum(words[:, None] + words, 1e-12)).sum(axis=2)
     kernel = np.exp(-chi2 / chi2.mean())
     expected = kernel / (1 - kernel.mean())
-    assert np.array(space.columns(range(len(space)))) == pytest.approx(expected, abs=1e-3)
+    assert np.array(shots.columns(range(len(shots)))) == pytest.approx(expected, abs=1e-3)
 
 
 def test_a_prior_ranks_before_any_label_and_labels_overrule_it(original, tints):
-    space = Space(Snapshot(original.folder))
-    tint = np.array([tints[shot] for shot in space.shot_ids.to_pylist()])
+    shots = Similarities(Snapshot(original.folder))
+    tint = np.array([tints[shot] for shot in shots.shot_ids.to_pylist()])
     prior, none = np.where(np.isin(tint, ["green", "blue"]), 0.5, 0.01).astype(np.float32), np.zeros(0, int)
-    assert set(tint[np.argsort(-learner.learn(space, none, none, prior).probabilities)[:30]]) == {"green", "blue"}
+    assert set(tint[np.argsort(-probabilities(shots, none, none, prior))[:30]]) == {"green", "blue"}
     rows = np.concatenate([np.flatnonzero(tint == name)[:5] for name in ("green", "blue")])
-    chances = learner.learn(space, rows, (tint[rows] == "green").astype(int), prior).probabilities
+    chances = probabilities(shots, rows, (tint[rows] == "green").astype(int), prior)
     assert set(tint[np.argsort(-chances)[:10]]) == {"green"}
 
 
 @pytest.mark.parametrize("count", [6, 10, 24, 33])
 def test_the_fit_is_well_posed_for_any_few_labels(original, count):
-    space, random = Space(Snapshot(original.folder)), np.random.default_rng(count)
-    belief = learner.learn(space, random.permutation(len(space))[:count], np.arange(count) % 2)
-    assert np.linalg.eigvalsh(belief.precision).min() > 0
+    shots, random = Similarities(Snapshot(original.folder)), np.random.default_rng(count)
+    labelled = training_set("it", shots, random.permutation(len(shots))[:count], np.arange(count) % 2)
+    assert np.linalg.eigvalsh(GaussianProcess().fit(shots, [labelled]).precision_).min() > 0
 
 
 def test_expected_ap_of_certain_and_of_even_chances():
-    assert learner.expected_ap(np.array([0, 1, 1, 0.0])) == 1
-    assert learner.expected_ap(np.full(100_000, 0.2)) == pytest.approx(0.2, abs=0.001)
+    assert expected_ap(np.array([0, 1, 1, 0.0])) == 1
+    assert expected_ap(np.full(100_000, 0.2)) == pytest.approx(0.2, abs=0.001)
 
 
 def test_a_name_in_another_case_is_the_same_concept(index):

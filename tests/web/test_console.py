@@ -4,7 +4,7 @@ import pytest
 
 import vidx
 from vidx import VidxError
-from vidx.search.query import ready_made
+from vidx.sql.statements import ready_made
 
 
 def contents(folder):

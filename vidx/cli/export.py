@@ -10,8 +10,9 @@ from vidx.cli.options import PATH, format_option, index_option
 from vidx.cli.output import print_result
 from vidx.cli.search import search_options
 from vidx.export.kinds import EXTENSIONS, TABLES, kind_of
+from vidx.search.query import CLAUSES
 
-_SEARCH = {"concepts", "text", "like", "top", "all_shots", "collection"}
+_SEARCH = {"concepts", *CLAUSES, "top", "all_shots", "collection"}
 # The options that each other kind of export has a use for.
 _USES = {
     "labels": {"concepts", "collection"},
@@ -69,9 +70,7 @@ def export(to: Path, kind: str | None, overwrite: bool, folder: Path | None, sty
     elif kind in _USES:
         index.export_run(to, *concepts, overwrite=overwrite, xml=kind == "xml-run", **options)
     else:
-        if not by_query and len(concepts) + sum(options.get(name) is not None for name in ("text", "like")) != 1:
-            raise click.UsageError("Give one of: a concept, --text, --like or --sql.")
-        result = index.sql(options["query"]) if by_query else index.search(*concepts, **options)
+        result = index.sql(options["query"]) if by_query else index.search(list(concepts), **options)
         if result is None:
             raise click.UsageError("The query returns no rows. End it with a SELECT.")
         written = index.export(result, to, kind=kind, overwrite=overwrite)

@@ -10,6 +10,7 @@ import vidx
 from vidx.cli.options import PATH, collection_option, format_option, index_option
 from vidx.cli.output import print_result, print_rows
 from vidx.errors import FileError, suggest
+from vidx.search.query import CLAUSES
 from vidx.text import read_text
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -18,10 +19,13 @@ F = TypeVar("F", bound=Callable[..., Any])
 def search_options(command: F) -> F:
     """What `search` takes, and so what `export` can export."""
     options = [
-        click.option("--text", metavar="WORDS", help="Instead of a concept: what to find (neural profile)."),
-        click.option("--like", metavar="IMAGE|SHOT_ID", help="Instead of a concept: a picture or a shot to match."),
+        *(
+            click.option(f"--{name}", multiple=True, metavar=kind.metavar, help=kind.help)
+            for name, kind in CLAUSES.items()
+            if kind.help
+        ),
         click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, metavar="K", help="How many."),
-        click.option("--all-shots", is_flag=True, help="Every shot of a long take, not only its best."),
+        click.option("--all-shots", is_flag=True, help="Every shot of a long take, not only the best of each run."),
         collection_option,
     ]
     for option in reversed(options):
@@ -35,7 +39,7 @@ def search_options(command: F) -> F:
 @index_option
 @format_option
 def search(concept: str | None, folder: Path | None, style: str, **options: Any) -> None:
-    """Rank shots by a trained CONCEPT, by words, or by example.
+    """Rank shots by a trained CONCEPT, by words, or by example. Given together, all must hold.
 
     \b
     vidx search boat --top 50
@@ -58,7 +62,7 @@ def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder:
     vidx sql "SELECT path, start_s, score FROM top_shots('boat', 20)"
     vidx sql -f screen_time --set concept=boat
     """
-    from vidx.search.query import ready_made, sql_errors
+    from vidx.sql.statements import ready_made, sql_errors
 
     if (query is None) == (file is None):
         raise click.UsageError(f"Give either a query or -f FILE. Ready-made queries: {', '.join(ready_made())}.")
@@ -74,7 +78,7 @@ def sql(query: str | None, file: Path | None, settings: tuple[str, ...], folder:
 
 
 def _read_query(file: Path) -> str:
-    from vidx.search.query import ready_made
+    from vidx.sql.statements import ready_made
 
     if not file.exists() and file.parent == Path():
         if file.stem not in ready_made():

@@ -9,9 +9,9 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from scipy.special import expit
 
+from vidx.concepts.kernels import Metric, kernel_values
 from vidx.features.arrays import pack, read_arrays
-from vidx.features.channel import Vectors
-from vidx.features.kernels import Metric, kernel_values
+from vidx.features.extractor import Vectors
 
 _ROWS_AT_ONCE = 1024
 

@@ -54,3 +54,13 @@ class Examples:
             return []
         odd = np.where(self.positive, self.positive.cumsum(), (~self.positive).cumsum()) % 2 == 1
         return [odd, ~odd]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """What one concept is learned from."""
+
+    concept: str
+    examples: Examples
+    unlabelled: np.ndarray  # rows of a random sample of the shots that have no label for it
+    wants_blank: bool = False

@@ -5,25 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from vidx.concepts.calibration import fit_sigmoid, fit_weights
-from vidx.concepts.examples import Examples
+from vidx.concepts.channel import Learning
+from vidx.concepts.examples import TrainingSet
+from vidx.concepts.kernels import kernel_values
 from vidx.concepts.machines import fit_machine
-from vidx.features.channel import Channel
-from vidx.features.kernels import kernel_values
 
 # Labels and the text count the same at the first number of positives; past the second, only held-out scores move them.
 _POSITIVES_LIKE_TEXT, _MOST_POSITIVES = 8, 16
 # A concept's name may mean nothing to the model, and the labels should soon show that.
 _TEXT_SLOPE_SPREAD = 1.0
-
-
-@dataclass(frozen=True)
-class Lesson:
-    """What one concept is learned from."""
-
-    concept: str
-    examples: Examples
-    unlabelled: np.ndarray  # rows of a random sample of the shots that have no label for it
-    wants_blank: bool = False
 
 
 @dataclass(frozen=True)
@@ -35,7 +25,7 @@ class Fit:
     rho: float
     intercept: float
     held_out: np.ndarray | None  # for each example, from a machine that did not see it
-    unlabelled: np.ndarray  # for the lesson's unlabelled rows
+    unlabelled: np.ndarray  # for the training set's unlabelled rows
     text_weight: float = 0.0
 
     def scaled(self, factor: float, offset: float) -> "Fit":
@@ -49,21 +39,21 @@ class Fit:
         )
 
 
-def fit_concept(lesson: Lesson, channel: Channel, compared: np.ndarray) -> Fit:
-    machine = fit_machine(compared, lesson.examples, channel)
-    gram = kernel_values(channel.kernel, compared[np.ix_(lesson.unlabelled, machine.support)], machine.rho)
+def fit_concept(training_set: TrainingSet, learning: Learning, compared: np.ndarray) -> Fit:
+    machine = fit_machine(compared, training_set.examples, learning)
+    gram = kernel_values(learning.kernel, compared[np.ix_(training_set.unlabelled, machine.support)], machine.rho)
     outputs = (gram @ machine.coefficients).astype(float) + machine.intercept
     if machine.held_out is not None:  # presumed negatives were trained on, which would hide the positives among them
-        _, asked, seen = np.intersect1d(lesson.unlabelled, lesson.examples.rows, return_indices=True)
+        _, asked, seen = np.intersect1d(training_set.unlabelled, training_set.examples.rows, return_indices=True)
         outputs[asked] = machine.held_out[seen]
-    sigmoid = fit_sigmoid(machine.held_out, lesson.examples)
+    sigmoid = fit_sigmoid(machine.held_out, training_set.examples)
     raw = Fit(machine.support, machine.coefficients, machine.rho, machine.intercept, machine.held_out, outputs)
     return raw.scaled(sigmoid.weights[0], sigmoid.offset)
 
 
-def with_text(fit: Fit, lesson: Lesson, matches: np.ndarray) -> Fit:
+def with_text(fit: Fit, training_set: TrainingSet, matches: np.ndarray) -> Fit:
     """`matches` is each row's product with the text's direction. It has seen no label, so all of it is held out."""
-    examples = lesson.examples
+    examples = training_set.examples
     sigmoid = fit_sigmoid(matches[examples.rows].astype(float), examples, _TEXT_SLOPE_SPREAD)
     shares = np.array([min(examples.positive.sum(), _MOST_POSITIVES), _POSITIVES_LIKE_TEXT], float)
     mix = fit_weights([fit.held_out, sigmoid.log_odds(matches[examples.rows])], examples, shares)
@@ -72,6 +62,6 @@ def with_text(fit: Fit, lesson: Lesson, matches: np.ndarray) -> Fit:
     return replace(
         fit,
         held_out=None if fit.held_out is None else fit.held_out + weight * matches[examples.rows],
-        unlabelled=fit.unlabelled + weight * matches[lesson.unlabelled],
+        unlabelled=fit.unlabelled + weight * matches[training_set.unlabelled],
         text_weight=weight,
     )

@@ -10,9 +10,9 @@ from sklearn import config_context
 from sklearn.metrics import average_precision_score
 from sklearn.svm import SVC
 
+from vidx.concepts.channel import Learning
 from vidx.concepts.examples import Examples
-from vidx.features.channel import Channel
-from vidx.features.kernels import is_radial, kernel_values, mean_distance
+from vidx.concepts.kernels import is_radial, kernel_values, mean_distance
 
 # Factors that tuning tries. The given setting comes first, and so wins a tie.
 _RHO_FACTORS = (1.0, 0.5, 2.0, 4.0)
@@ -34,21 +34,23 @@ class Machine:
     held_out: np.ndarray | None  # each example's output from a machine that did not see it
 
 
-def fit_machine(compared: np.ndarray, examples: Examples, channel: Channel) -> Machine:
+def fit_machine(compared: np.ndarray, examples: Examples, learning: Learning) -> Machine:
     """`compared` is the channel's square matrix of distances or similarities."""
     own = compared[np.ix_(examples.rows, examples.rows)]
-    rho = channel.rho / mean_distance(channel.kernel, own)
-    solve = _svm if channel.learner == "svm" else _ridge
-    tune = channel.tune and examples.folds
+    rho = learning.rho / mean_distance(learning.kernel, own)
+    solve = _svm if learning.learner == "svm" else _ridge
+    tune = learning.tune and examples.folds
     candidates = product(
-        [rho * factor for factor in (_RHO_FACTORS if tune and is_radial(channel.kernel) else [1])],
-        [channel.c * factor for factor in (_C_FACTORS if tune else [1])],
+        [rho * factor for factor in (_RHO_FACTORS if tune and is_radial(learning.kernel) else [1])],
+        [learning.c * factor for factor in (_C_FACTORS if tune else [1])],
     )
-    trials = [(rho, c, _held_out(kernel_values(channel.kernel, own, rho), examples, c, solve)) for rho, c in candidates]
+    trials = [
+        (rho, c, _held_out(kernel_values(learning.kernel, own, rho), examples, c, solve)) for rho, c in candidates
+    ]
     rho, c, held_out = max(
         trials, key=lambda trial: average_precision_score(examples.positive, trial[2]) if tune else 0
     )
-    gram = kernel_values(channel.kernel, own, rho)
+    gram = kernel_values(learning.kernel, own, rho)
     support, coefficients, intercept = solve(gram, examples.positive, examples.weights, c)
     return Machine(examples.rows[support], coefficients, intercept, rho, held_out)
 

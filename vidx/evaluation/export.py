@@ -8,7 +8,7 @@ from pathlib import Path
 from vidx.database import Connection
 from vidx.errors import FileError, UsageError
 from vidx.evaluation import log
-from vidx.evaluation.indexed import IndexedShots, collections, master_shots, trained_concepts
+from vidx.evaluation.indexed import IndexedShots, collections, master_shots, require_trained
 from vidx.evaluation.matching import some
 from vidx.evaluation.measures import check_depth
 from vidx.formats.run_writing import text_run, xml_run
@@ -37,7 +37,7 @@ def write_run(
     depth = depth or FEATURE_DEPTH
     if not (_FIELD.fullmatch(name) and name.isprintable()):
         raise UsageError(f"A run cannot be named {name!r}. Use one word, such as my_run.")
-    trained = trained_concepts(connection)
+    trained = require_trained(connection)
     chosen = spellings(concepts, trained, "No concept {} is trained.") or trained
     spelt = _spell(chosen, xml) if topics is None else _number(chosen, user_path(topics), xml, every=bool(concepts))
     shots = _shots(connection, collection)

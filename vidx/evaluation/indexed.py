@@ -4,11 +4,14 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from vidx.database import Connection, batches, literal
+from vidx.database import Connection, batches
 from vidx.errors import UsageError, VidxError, suggest
 from vidx.evaluation import log
 from vidx.evaluation.matching import some
+from vidx.filters import Filter
 from vidx.formats.runs import SCHEMA, Run
+from vidx.quoting import literal
+from vidx.store.readers import read_keyframes, trained_concepts
 
 
 class IndexedShots:
@@ -21,9 +24,8 @@ class IndexedShots:
             CREATE OR REPLACE TABLE named AS
             SELECT shot_id, {"master_id" if master else "shot_id"} AS id, collection, path
             FROM shots JOIN videos USING (video_id) SEMI JOIN {among} AS among USING (shot_id)
-            WHERE id IS NOT NULL AND ($1::VARCHAR IS NULL OR collection = $1)
-            """,
-            [collection],
+            WHERE id IS NOT NULL AND {Filter(collection).condition}
+            """
         )
         clash = "SELECT id, min(path), max(path) FROM named GROUP BY id HAVING count(*) > 1 ORDER BY id LIMIT 1"
         if master and (twice := connection.execute(clash).fetchone()):
@@ -65,13 +67,13 @@ class IndexedShots:
             )
 
     def keyframes(self, ids: Sequence[str]) -> dict[str, bytes]:
-        query = "SELECT id, jpeg FROM keyframes JOIN named USING (shot_id) WHERE id IN (SELECT unnest($1::VARCHAR[]))"
-        return dict(self.connection.execute(query, [list(ids)]).fetchall())
+        query = "SELECT shot_id, id FROM named WHERE id IN (SELECT unnest($1::VARCHAR[]))"
+        named = dict(self.connection.execute(query, [list(ids)]).fetchall())
+        return {named[shot_id]: jpeg for shot_id, jpeg in read_keyframes(self.connection, list(named)).items()}
 
 
-def trained_concepts(connection: Connection) -> list[str]:
-    concepts = [name for (name,) in connection.execute("SELECT concept FROM concepts ORDER BY concept").fetchall()]
-    if not concepts:
+def require_trained(connection: Connection) -> list[str]:
+    if not (concepts := trained_concepts(connection)):
         raise VidxError("The index has no trained concept. Run `vidx label`, then `vidx train`.")
     return concepts
 

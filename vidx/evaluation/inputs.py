@@ -11,7 +11,7 @@ import pyarrow as pa
 from vidx.database import Connection
 from vidx.errors import FileError, UsageError, VidxError
 from vidx.evaluation import log
-from vidx.evaluation.indexed import IndexedShots, judged_master_shots, trained_concepts
+from vidx.evaluation.indexed import IndexedShots, judged_master_shots, require_trained
 from vidx.evaluation.matching import JudgedTopics, name_apart, refuse_detected
 from vidx.formats.columns import TEXT, distinct
 from vidx.formats.qrels import read_qrels
@@ -93,7 +93,7 @@ def _qrels_unless_labels(path: Path) -> pa.Table | None:
 def _own_run(
     path: Path, shots: IndexedShots, judgments: pa.Table, topics: JudgedTopics, depth: int, from_labels: bool
 ) -> Run:
-    trained = trained_concepts(shots.connection)
+    trained = require_trained(shots.connection)
     concepts = {topic: concept for concept in trained if (topic := topics.find(concept))}
     if not concepts:
         raise FileError(path, f"does not fit the index, which {topics.nothing_in_common(trained)}")

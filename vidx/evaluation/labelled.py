@@ -11,6 +11,7 @@ from vidx.errors import FileError, VidxError
 from vidx.evaluation import log
 from vidx.evaluation.indexed import IndexedShots, collections
 from vidx.evaluation.matching import refuse_detected, some
+from vidx.filters import Filter
 from vidx.formats.annotations import Annotation, is_annotations, read_annotations
 from vidx.formats.columns import CODED, TEXT, WHOLE
 from vidx.formats.lines import without_extension
@@ -50,11 +51,11 @@ def _through_index(
     collections(connection, collection)
     connection.register("given", read_ranked_labels(connection, path, collection))
     connection.execute("CREATE TABLE judged AS FROM resolve_labels('given')")
-    query = """
+    query = f"""
         SELECT count(*), count(master_id), count(DISTINCT master_id) FROM shots JOIN videos USING (video_id)
-        WHERE shot_id IN (SELECT shot_id FROM judged) AND ($1::VARCHAR IS NULL OR collection = $1)
+        WHERE shot_id IN (SELECT shot_id FROM judged) AND {Filter(collection).condition}
     """
-    ((count, masters, unique),) = connection.execute(query, [collection]).fetchall()
+    ((count, masters, unique),) = connection.execute(query).fetchall()
     # Master shots go by NIST's ids, as in an exported run, so that ties fall the same way in both.
     master = masters > 0 if runs else unique == count
     shots = IndexedShots(connection, master=master, collection=collection, among="judged")

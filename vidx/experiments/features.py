@@ -9,13 +9,13 @@ from typing import Any, TypeVar
 from scipy import sparse
 
 from vidx.experiments.cache import digest, is_kept, keep
-from vidx.experiments.sides import Sides
+from vidx.experiments.split import Split
 from vidx.features.arrays import read_arrays
-from vidx.features.channel import Channel, Step, Vectors
+from vidx.features.describing import describe, stack
+from vidx.features.extractor import Extractor, Step, Vectors
 from vidx.features.picture import Picture
 from vidx.progress import progress_bar
-from vidx.training.channels import read_keyframes
-from vidx.training.describing import describe, stack
+from vidx.store.readers import read_keyframes
 from vidx.workers import Workers, in_order
 
 T = TypeVar("T")
@@ -23,70 +23,69 @@ T = TypeVar("T")
 _SHOTS_A_FILE, _SHOTS_A_READ = 32, 4096
 
 
-def step_key(channel: Channel, step: Step) -> str:
-    return digest(channel.settings_for(step))
+def step_key(extractor: Extractor, step: Step) -> str:
+    return digest(extractor.settings_for(step))
 
 
 class Features:
     """Models stay in `cache`. Keypoints and vectors are large, and stay in `scratch` for this run only."""
 
-    def __init__(self, sides: Sides, wanted: Sequence[Channel], workers: Workers, cache: Path, scratch: Path) -> None:
-        self._sides, self._workers, self._cache, self._scratch = sides, workers, cache, scratch
-        self._waiting = {step_key(part, "encode"): part for channel in wanted for part in channel.parts()}
+    def __init__(self, split: Split, wanted: Sequence[Extractor], workers: Workers, cache: Path, scratch: Path) -> None:
+        self._split, self._workers, self._cache, self._scratch = split, workers, cache, scratch
+        self._waiting = {step_key(part, "encode"): part for extractor in wanted for part in extractor.parts()}
 
-    def vectors(self, channel: Channel) -> Vectors:
-        """A row for each of the sides' shots."""
+    def vectors(self, extractor: Extractor) -> Vectors:
+        """A row for each of the split's shots."""
         parts = []
-        for part in channel.parts():
+        for part in extractor.parts():
             if step_key(part, "encode") in self._waiting:
                 self._encode(part)
             parts.append(_load(self._scratch / f"{step_key(part, 'encode')}.vectors"))
         return parts[0] if len(parts) == 1 else sparse.hstack(parts, format="csr")
 
-    def _encode(self, channel: Channel) -> None:
-        """This channel, and with it those that differ only in how they use its model."""
+    def _encode(self, extractor: Extractor) -> None:
+        """This extractor, and with it those that differ only in how they use its model."""
         alike = {
-            key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(channel, "learn")
+            key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(extractor, "learn")
         }
-        if channel.uses_all_cores:
-            done = [[describe(jpegs, {"": (channel, None)}, self._workers)[""]] for jpegs in self._jpegs()]
+        if extractor.uses_all_cores:
+            done = [[describe(jpegs, {"": (extractor, None)}, self._workers)[""]] for jpegs in self._jpegs()]
         else:
-            files = self._extracted(channel)
-            model = self._model(channel, files)
+            files = self._extracted(extractor)
+            model = self._model(extractor, files)
             jobs = ((file, list(alike.values()), model) for file in files)
             done = self._run("Encoding", _encode_file, jobs, len(files))
         for number, key in enumerate(alike):
             _save(self._scratch / f"{key}.vectors", stack([row[number] for row in done]))
             del self._waiting[key]
-        if all(step_key(other, "extract") != step_key(channel, "extract") for other in self._waiting.values()):
-            shutil.rmtree(self._scratch / step_key(channel, "extract"), ignore_errors=True)
+        if all(step_key(other, "extract") != step_key(extractor, "extract") for other in self._waiting.values()):
+            shutil.rmtree(self._scratch / step_key(extractor, "extract"), ignore_errors=True)
 
-    def _extracted(self, channel: Channel) -> list[Path]:
-        folder = self._scratch / step_key(channel, "extract")
-        files = [folder / str(start) for start in range(0, len(self._sides.shots), _SHOTS_A_FILE)]
+    def _extracted(self, extractor: Extractor) -> list[Path]:
+        folder = self._scratch / step_key(extractor, "extract")
+        files = [folder / str(start) for start in range(0, len(self._split.shots), _SHOTS_A_FILE)]
         if not folder.exists():
             folder.mkdir()
             chunks = (
                 jpegs[at : at + _SHOTS_A_FILE] for jpegs in self._jpegs() for at in range(0, len(jpegs), _SHOTS_A_FILE)
             )
-            jobs = ((chunk, channel, file) for chunk, file in zip(chunks, files, strict=True))
+            jobs = ((chunk, extractor, file) for chunk, file in zip(chunks, files, strict=True))
             self._run("Describing keyframes", _extract_file, jobs, len(files))
         return files
 
-    def _model(self, channel: Channel, files: list[Path]) -> Path:
+    def _model(self, extractor: Extractor, files: list[Path]) -> Path:
         """Learned from the training side alone."""
-        path = self._cache / f"model-{digest(self._sides.training_key, step_key(channel, 'learn'))}.npz"
+        path = self._cache / f"model-{digest(self._split.training_key, step_key(extractor, 'learn'))}.npz"
         if not is_kept(path):
-            count = min(channel.sample_keyframes, self._sides.training)
-            samples = [channel.sample(each) for file in files[: -(-count // _SHOTS_A_FILE)] for each in _load(file)]
-            keep(path, channel.learn(samples[:count]))
+            count = min(extractor.sample_keyframes, self._split.training)
+            samples = [extractor.sample(each) for file in files[: -(-count // _SHOTS_A_FILE)] for each in _load(file)]
+            keep(path, extractor.learn(samples[:count]))
         return path
 
     def _jpegs(self) -> Iterator[list[bytes]]:
-        shot_ids = self._sides.shots["shot_id"].to_pylist()
+        shot_ids = self._split.shots["shot_id"].to_pylist()
         for start in range(0, len(shot_ids), _SHOTS_A_READ):
-            rows = read_keyframes(self._sides.snapshot, wanted := shot_ids[start : start + _SHOTS_A_READ])
-            found = dict(zip(rows["shot_id"].to_pylist(), rows["jpeg"].to_pylist(), strict=True))
+            found = read_keyframes(self._split.snapshot.connection, wanted := shot_ids[start : start + _SHOTS_A_READ])
             yield [found[shot_id] for shot_id in wanted]
 
     def _run(self, what: str, job: Callable[..., T], jobs: Iterable[tuple[Any, ...]], count: int) -> list[T]:
@@ -98,12 +97,12 @@ class Features:
         return done
 
 
-def _extract_file(jpegs: Sequence[bytes], channel: Channel, file: Path) -> None:
-    _save(file, [channel.extract(Picture.from_jpeg(jpeg)) for jpeg in jpegs])
+def _extract_file(jpegs: Sequence[bytes], extractor: Extractor, file: Path) -> None:
+    _save(file, [extractor.extract(Picture.from_jpeg(jpeg)) for jpeg in jpegs])
 
 
-def _encode_file(file: Path, channels: Sequence[Channel], model: Path) -> list[Vectors]:
-    return channels[0].encode_each(channels, _load(file), read_arrays(model))
+def _encode_file(file: Path, extractors: Sequence[Extractor], model: Path) -> list[Vectors]:
+    return extractors[0].encode_each(extractors, _load(file), read_arrays(model))
 
 
 # Only this run writes and reads these files.

@@ -10,11 +10,12 @@ from typing import Any
 from pydantic import Field
 
 from vidx import bundled
+from vidx.concepts.channel import Channel
 from vidx.errors import UsageError, suggest
 from vidx.evaluation.measures import single_measure
-from vidx.features.channel import Channel, Settings
 from vidx.paths import user_path
-from vidx.profiles import Profile, SettingError, checked, derive_profile, overlay, read_toml
+from vidx.profiles import Profile, derive_profile, overlay, read_toml
+from vidx.settings import SettingError, Settings, checked
 
 MAX_CELLS = 1000
 

@@ -15,8 +15,9 @@ from vidx.errors import UsageError
 from vidx.evaluation.measures import single_measure
 from vidx.evaluation.statistics import confidence_interval, randomisation_test
 from vidx.experiments.grid import Cell, Grid, load_grids
-from vidx.experiments.sides import Sides
+from vidx.experiments.split import Split
 from vidx.experiments.trials import Trials
+from vidx.filters import Filter
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Writer, open_writer
 from vidx.text import path_text
@@ -43,10 +44,10 @@ def run_experiments(
         raise UsageError("Name at least one grid, and no two with the same file name.")
     if measure is not None:
         grids = [replace(grid, measure=single_measure(measure)) for grid in grids]
-    snapshot.check_collection(train_collection)
-    sides = Sides(snapshot, train, test, (train_collection, collection), depth=depth, topics=topics)
-    _rehearse(sides, grids)
-    trials = Trials(sides, snapshot.folder / CACHE / f"experiments-{version('vidx')}")
+    Filter(train_collection).check(snapshot.connection)
+    split = Split(snapshot, train, test, (train_collection, collection), depth=depth, topics=topics)
+    _rehearse(split, grids)
+    trials = Trials(split, snapshot.folder / CACHE / f"experiments-{version('vidx')}")
     waiting = [(grid, cell) for grid in grids for cell in grid.cells]
     judged: dict[tuple[str, str], pa.Table] = {}
     with open_writer(snapshot.folder) as writer, Workers(jobs) as workers:
@@ -55,30 +56,30 @@ def run_experiments(
                 (grid, cell) for grid, cell in waiting if (grid.name, cell.name) not in judged and trials.is_ready(cell)
             ]
             for grid, cell in ready:
-                judged[grid.name, cell.name] = sides.judge(trials.fused_scores(cell), grid.measure)
-            _keep(writer, sides, [(grid, cell, judged[grid.name, cell.name]) for grid, cell in ready])
+                judged[grid.name, cell.name] = split.judge(trials.fused_scores(cell), grid.measure)
+            _keep(writer, split, [(grid, cell, judged[grid.name, cell.name]) for grid, cell in ready])
     return pa.Table.from_pylist(
         [row for grid in grids for row in _summary(grid, [judged[grid.name, cell.name] for cell in grid.cells])]
     )
 
 
-def _rehearse(sides: Sides, grids: Sequence[Grid]) -> None:
+def _rehearse(split: Split, grids: Sequence[Grid]) -> None:
     """Labels or judgments that would fail at the end of hours of work fail now."""
-    sides.groups(grids[0].cells[0].profile)
+    split.groups(grids[0].cells[0].profile)
     shots = (
-        sides.shots[sides.training :]
+        split.shots[split.training :]
         .select(["shot_id"])
-        .append_column("score", [np.zeros(len(sides.shots) - sides.training)])
+        .append_column("score", [np.zeros(len(split.shots) - split.training)])
     )
-    scores = pa.concat_tables(shots.append_column("concept", pa.repeat(name, len(shots))) for name in sides.concepts)
+    scores = pa.concat_tables(shots.append_column("concept", pa.repeat(name, len(shots))) for name in split.concepts)
     for measure in dict.fromkeys(grid.measure for grid in grids):
-        sides.judge(scores, measure)
+        split.judge(scores, measure)
 
 
-def _keep(writer: Writer, sides: Sides, results: list[tuple[Grid, Cell, pa.Table]]) -> None:
+def _keep(writer: Writer, split: Split, results: list[tuple[Grid, Cell, pa.Table]]) -> None:
     if not results:
         return
-    files = {"train": path_text(sides.train.resolve()), "test": path_text(sides.test.resolve())}
+    files = {"train": path_text(split.train.resolve()), "test": path_text(split.test.resolve())}
     rows = []
     with writer.commit() as commit:
         for grid, cell, judged in results:

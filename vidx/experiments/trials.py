@@ -7,26 +7,23 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vidx.concepts.channel import Channel
 from vidx.concepts.detectors import to_probabilities
-from vidx.concepts.fitting import Fit, fit_concept
-from vidx.concepts.learning import combine, gather
+from vidx.concepts.fitting import Fit
+from vidx.concepts.fusion import Probabilities, fuse, weights_table
+from vidx.concepts.kernel_machines import KernelMachines, combine
 from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.features import Features, step_key
 from vidx.experiments.grid import Cell
-from vidx.experiments.sides import Sides
+from vidx.experiments.split import Split
 from vidx.features.arrays import read_arrays
-from vidx.features.channel import Channel
-from vidx.features.kernels import Metric
 from vidx.profiles import Profile
-from vidx.training.scoring import Probabilities, fuse
-from vidx.training.staging import fitting_threads, weights_table
 from vidx.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -40,13 +37,13 @@ class Trial:
     @property
     def matrix(self) -> tuple[str, ...]:
         """What its distance matrix depends on, in the order of the steps, so that sorting keeps sharers together."""
-        steps = (step_key(self.channel, step) for step in ("extract", "learn", "encode"))
-        return *steps, self.channel.kernel, f"{self.profile.max_positives} {self.profile.max_negatives}"
+        steps = (step_key(self.channel.extractor, step) for step in ("extract", "learn", "encode"))
+        return *steps, self.channel.learning.kernel, str(self.profile.limits)
 
 
 class Trials:
-    def __init__(self, sides: Sides, cache: Path) -> None:
-        self._sides, self._cache = sides, cache
+    def __init__(self, split: Split, cache: Path) -> None:
+        self._split, self._cache = split, cache
 
     def run(self, cells: Sequence[Cell], workers: Workers, scratch: Path) -> Iterator[None]:
         """Fit whatever these cells need and the cache lacks, pausing before the first matrix and after each."""
@@ -55,8 +52,8 @@ class Trials:
         for path, trial in {self._path(trial): trial for trial in trials}.items():
             if not is_kept(path):
                 families[trial.matrix][path] = trial
-        wanted = [trial.channel for family in families.values() for trial in family.values()]
-        features = Features(self._sides, wanted, workers, self._cache, scratch)
+        wanted = [trial.channel.extractor for family in families.values() for trial in family.values()]
+        features = Features(self._split, wanted, workers, self._cache, scratch)
         yield
         for number, matrix in enumerate(sorted(families), 1):
             log.info("Fitting channel setting %d of %d.", number, len(families))
@@ -69,20 +66,20 @@ class Trials:
     def fused_scores(self, cell: Cell) -> pa.Table:
         """The test shots' rows of `fused_scores`, combined just as `vidx train` would."""
         found = {name: read_arrays(self._path(Trial(channel, cell.profile))) for name, channel in cell.channels.items()}
-        shots = self._sides.shots[self._sides.training :]
+        shots = self._split.shots[self._split.training :]
         probabilities: Probabilities = {}
         weights = []
-        for number, lesson in enumerate(
-            lesson for group in self._sides.groups(cell.profile) for lesson in group.lessons
+        for number, training_set in enumerate(
+            training_set for group in self._split.groups(cell.profile) for training_set in group.training_sets
         ):
             fits = {
                 name: Fit(np.zeros(0), np.zeros(0), 0, 0, odds.get(f"held_out{number}"), odds[f"unlabelled{number}"])
                 for name, odds in found.items()
             }
-            concept = combine(lesson, fits, cell.channels, cell.profile.fusion)
+            concept = combine(training_set, fits, cell.channels, cell.profile.fusion)
             weights += concept.weights
-            blank = shots["blank"].to_numpy() & (not lesson.wants_blank)
-            probabilities[lesson.concept] = {
+            blank = shots["blank"].to_numpy() & (not training_set.wants_blank)
+            probabilities[training_set.concept] = {
                 name: to_probabilities(found[name]["test"][:, number] + fit.intercept, blank)
                 for name, fit in concept.fits.items()
             }
@@ -93,30 +90,22 @@ class Trials:
 
     def _fit(self, family: dict[Path, Trial], features: Features, jobs: int) -> None:
         first = next(iter(family.values()))
-        vectors = features.vectors(first.channel)
-        fits: dict[Path, list[Fit]] = defaultdict(list)
-        tests: dict[Path, list[np.ndarray]] = defaultdict(list)
-        for group in self._sides.groups(first.profile):
-            own = vectors[pc.index_in(group.shot_ids, self._sides.shots["shot_id"].combine_chunks()).to_numpy()]
-            metric = Metric.fit(first.channel, own[group.reference])
-            with fitting_threads(jobs, group.lessons) as threads:
-                compared = metric.compare_all(own, threads)
-                for path, trial in family.items():
-                    fitted = list(
-                        threads.map(partial(fit_concept, channel=trial.channel, compared=compared), group.lessons)
-                    )
-                    detectors = gather(group.lessons, fitted, metric, own, {})
-                    starts = range(self._sides.training, vectors.shape[0], 512)
-                    tests[path].append(
-                        np.vstack(list(threads.map(detectors.log_odds, (vectors[at : at + 512] for at in starts))))
-                    )
-                    fits[path] += fitted
-        for path in family:
+        vectors, channels = features.vectors(first.channel.extractor), {str(k): v.channel for k, v in family.items()}
+        fits: dict[str, list[Fit]] = defaultdict(list)
+        tests: dict[str, list[np.ndarray]] = defaultdict(list)
+        for group in self._split.groups(first.profile):
+            own = vectors[pc.index_in(group.shot_ids, self._split.shots["shot_id"].combine_chunks()).to_numpy()]
+            machines = KernelMachines(channels, fusion=None, jobs=jobs)
+            machines.fit(dict.fromkeys(channels, own), group.training_sets, group.sample)
+            for path, odds in machines.predict(dict.fromkeys(channels, vectors[self._split.training :])).items():
+                tests[path].append(odds)
+                fits[path] += [concept.fits[path] for concept in machines.concepts_.values()]
+        for path in channels:
             arrays = {"test": np.hstack(tests[path])}
             arrays |= {f"unlabelled{n}": fit.unlabelled for n, fit in enumerate(fits[path])}
             arrays |= {f"held_out{n}": fit.held_out for n, fit in enumerate(fits[path]) if fit.held_out is not None}
-            keep(path, arrays)
+            keep(Path(path), arrays)
 
     def _path(self, trial: Trial) -> Path:
-        key = digest(self._sides.key, trial.matrix, trial.channel.model_dump(mode="json", exclude={"weight"}))
+        key = digest(self._split.key, trial.matrix, trial.channel.learning.model_dump(exclude={"weight"}))
         return self._cache / f"odds-{key}.npz"

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from duckdb import DuckDBPyRelation
 
 from vidx.errors import VidxError
+from vidx.filters import Filter
+from vidx.store.readers import labelled_concepts
 from vidx.store.snapshot import MACROS, Snapshot
 from vidx.text import spellings
 
@@ -30,7 +32,7 @@ _LABELS = """
                 -- A moment must not grow into a whole shot, which another index may divide further.
                 if(list_contains(spans, [start_s, end_s]), NULL, array_to_string(list_sort(spans)::VARCHAR[], ' '))
             FROM shot_labels JOIN stored.videos AS video USING (video_id)
-            WHERE $2::VARCHAR IS NULL OR collection = $2
+            WHERE {within}
             QUALIFY 1 = row_number() OVER (
                 PARTITION BY video.fingerprint, start_s, end_s, concept, label ORDER BY replaced, video_id
             )
@@ -39,8 +41,8 @@ _LABELS = """
             SELECT
                 arg_max(path, sequence), if(isinf(end_s), NULL, start_s), if(isinf(end_s), NULL, end_s),
                 concept, arg_max(label, sequence), fingerprint, NULL
-            FROM own ANTI JOIN stored.videos USING (fingerprint)
-            WHERE $2::VARCHAR IS NULL
+            FROM own LEFT JOIN (SELECT fingerprint, video_id FROM stored.videos) USING (fingerprint)
+            WHERE video_id IS NULL AND {within}
             GROUP BY fingerprint, concept, start_s, end_s
         )
     FROM (FROM of_shots UNION ALL FROM without_footage) AS _(path, start_s, end_s, concept, label, fingerprint, exact_s)
@@ -48,10 +50,10 @@ _LABELS = """
 """
 
 
-def labels_table(snapshot: Snapshot, concepts: Sequence[str], collection: str | None) -> DuckDBPyRelation:
+def labels_table(snapshot: Snapshot, concepts: Sequence[str], within: Filter) -> DuckDBPyRelation:
     """The labels of these concepts, or of all."""
-    known = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
+    known = labelled_concepts(snapshot.connection)
     if not known:
         raise VidxError("The index has no labels. Add some with `vidx label` or `vidx serve`.")
     names = spellings(concepts, known, "No shot is labelled {}.") or known
-    return snapshot.connection_with(*MACROS).sql(_LABELS, params=[names, collection])
+    return snapshot.connection_with(*MACROS).sql(_LABELS.format(within=within.condition), params=[names])

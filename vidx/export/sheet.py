@@ -12,6 +12,7 @@ from vidx.errors import VidxError
 from vidx.export.sources import SourceShot
 from vidx.ingest.exports import marked_sheet
 from vidx.rows import printable
+from vidx.store.readers import read_keyframes
 from vidx.store.snapshot import Snapshot
 
 MAX_SHOTS = 1000
@@ -22,8 +23,7 @@ _PAPER, _MAT, _INK, _FAINT = "#ffffff", "#16181d", "#16181d", "#5c6370"
 def write_sheet(snapshot: Snapshot, shots: Sequence[SourceShot], to: Path) -> None:
     if len(shots) > MAX_SHOTS:
         raise VidxError(f"A contact sheet holds {MAX_SHOTS} shots, and the result has {len(shots)}. Export fewer.")
-    query = "SELECT shot_id, jpeg FROM keyframes WHERE shot_id IN (SELECT unnest(?::VARCHAR[]))"
-    jpegs = dict(snapshot.rows(query, [shot.shot_id for shot in shots]))
+    jpegs = read_keyframes(snapshot.connection, [shot.shot_id for shot in shots])
     columns = min(len(shots), 5 if len(shots) <= 100 else 10)
     across, down = _WIDTH + _GAP, _HEIGHT + _CAPTION + _GAP
     sheet = Image.new("RGB", (_GAP + columns * across, _GAP + math.ceil(len(shots) / columns) * down), _PAPER)

@@ -10,7 +10,7 @@ from duckdb import DuckDBPyRelation
 
 from vidx.errors import FileError, UsageError, VidxError
 from vidx.media.stamps import exists, stamp
-from vidx.search.query import sql_errors
+from vidx.sql.statements import sql_errors
 from vidx.store.snapshot import Snapshot
 from vidx.text import path_text
 

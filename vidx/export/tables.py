@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 
 from vidx.export.sources import Result
 from vidx.rows import batches_of, distinct_names, rows_of, write_csv, write_json
-from vidx.search.query import sql_errors
+from vidx.sql.statements import sql_errors
 
 
 def write_table(result: Result, to: Path, kind: str) -> None:

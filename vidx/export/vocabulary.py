@@ -11,10 +11,8 @@ from vidx.store.snapshot import Snapshot
 
 def export_vocabulary(snapshot: Snapshot, to: Path, channel: str | None, *, overwrite: bool) -> None:
     check_outside(snapshot, to)
-    states = snapshot.catalog["channels"].values()
-    models = {
-        state["name"]: state["model"] for state in states if state["settings"]["kind"] == "words" and state["model"]
-    }
+    states = snapshot.catalog.channels.values()
+    models = {state.name: state.model for state in states if state.settings["kind"] == "words" and state.model}
     if not models:
         raise VidxError("The index has no visual vocabulary. Ingest with a profile that has a `words` channel.")
     if channel is None and len(models) > 1:

@@ -1,19 +1,17 @@
 """Colour moments: three moments of L, a and b in each cell of a 5 × 5 grid (Jiang, Ngo and Yang, section 4.6)."""
 
-from typing import ClassVar
-
 import cv2
 import numpy as np
 
-from vidx.features.channel import SignedChannel
+from vidx.features.extractor import Extractor
 from vidx.features.picture import Picture, grid_cells
 
 _GRID = 5
 _LEVELS = np.arange(256.0)
 
 
-class Colour(SignedChannel):
-    standardise: ClassVar[bool] = True
+class Colour(Extractor):
+    values = "moments"
 
     @property
     def blocks(self) -> list[int]:

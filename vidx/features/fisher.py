@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from vidx.features.channel import Channel, Model, Storage, Vectors
+from vidx.features.extractor import Extractor, Model, Vectors
 from vidx.features.picture import Picture
 
 if TYPE_CHECKING:
@@ -20,13 +20,12 @@ _SAMPLED_SQUARES = 600  # of each keyframe, so that a small index still fills mo
 _HEIGHT_SPREADS = 3.0
 
 
-class Fisher(Channel):
-    kernel: Literal["linear", "gaussian"] = "linear"
+class Fisher(Extractor):
     descriptor: Literal["gradient", "colour"] = "gradient"
     gaussians: int = Field(256, ge=4, le=1024, multiple_of=4)
     dimensions: int = Field(64, ge=8, le=96, multiple_of=8)  # after PCA
 
-    storage: ClassVar[Storage] = "bits"
+    values = "signs"
     after_extract: ClassVar[frozenset[str]] = frozenset({"gaussians", "dimensions"})
 
     @property

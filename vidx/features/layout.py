@@ -6,10 +6,10 @@ Jiang, Zhao and Ngo, section 3.2, after Indyk and Thaper.
 import numpy as np
 from pydantic import Field
 
-from vidx.features.channel import Channel, Kernel
+from vidx.features.extractor import Extractor
 from vidx.features.keypoints import Detector
 from vidx.features.picture import Picture
-from vidx.features.words import BUDGET, MAX_BUDGET
+from vidx.features.visual_words import BUDGET, MAX_BUDGET
 
 GRIDS = (8, 4, 2, 1)
 # The mean and the variance of the distance between two uniform points of a unit square.
@@ -17,10 +17,11 @@ _UNIFORM_MEAN = 0.5214
 _UNIFORM_VARIANCE = 1 / 3 - _UNIFORM_MEAN**2
 
 
-class Layout(Channel):
-    kernel: Kernel = "laplacian"
+class Layout(Extractor):
     detector: Detector = "dog"
     budget: int = Field(BUDGET, ge=1, le=MAX_BUDGET)
+
+    values = "positions"
 
     @property
     def blocks(self) -> list[int]:

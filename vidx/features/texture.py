@@ -1,20 +1,20 @@
 """Wavelet texture: the variances of nine detail bands in each cell of a 3 × 3 grid."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 import pywt
 
-from vidx.features.channel import SignedChannel
+from vidx.features.extractor import Extractor
 from vidx.features.picture import Picture
 
 _GRID, _LEVELS = 3, 3
 
 
-class Texture(SignedChannel):
+class Texture(Extractor):
     wavelet: Literal["haar", "db4"] = "haar"
 
-    standardise: ClassVar[bool] = True
+    values = "moments"
 
     @property
     def blocks(self) -> list[int]:

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from vidx.ingest.sources import Source
 from vidx.media.footage import Footage
-from vidx.media.identity import Identity, identify
+from vidx.media.hashing import identify
+from vidx.media.identity import Identity
 from vidx.media.sequences import is_sequence
 from vidx.workers import watchdog
 

@@ -10,7 +10,7 @@ from vidx.ingest.register import Register, path_of
 from vidx.ingest.sources import DEFAULT_COLLECTION, Reading, Source, is_master
 from vidx.media.identity import Identity
 from vidx.media.stamps import exists
-from vidx.store.parts import schemas
+from vidx.store.tables import schemas
 from vidx.store.writer import Commit
 from vidx.text import path_text
 
@@ -46,8 +46,7 @@ def new_video(register: Register, commit: Commit, reading: Reading) -> Row:
     if before and before["status"] == "failed" and not footage:
         video_id = before["video_id"]
     else:
-        video_id = commit.catalog["next_video_id"]
-        commit.catalog["next_video_id"] += 1
+        video_id = commit.catalog.new_video_id()
     twins = [video for video in register.related(identity) if has_same_pictures(video, identity)] if identity else []
     earlier = before or next((video for video in twins if identity and is_copy(video, identity)), None)
     video = dict.fromkeys(schemas()["videos"].names) | {
@@ -80,7 +79,7 @@ def link(register: Register, reading: Reading, video: Row | None) -> None:
             register.remove_file(row)
         elif row["state"] != "replaced":
             _overwrite(register, row, held)
-    stamp = {} if reading.may_pass else source.stamp._asdict()
+    stamp = {} if reading.is_transient else source.stamp._asdict()
     row = dict.fromkeys(schemas()["files"].names) | stamp | (vars(identity.tags) if identity else {})
     row |= {"path": path_text(source.path), "path_bytes": os.fsencode(source.path), "state": "present"}
     row |= {"video_id": video and video["video_id"], "hashed": bool(identity), "is_link": source.path.is_symlink()}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from vidx.derive.channels import update_channels
 from vidx.ingest.batch import Outcome, commit_batch
 from vidx.ingest.linking import is_unchanged
 from vidx.ingest.matching import StoredContent
@@ -16,11 +17,10 @@ from vidx.ingest.sources import Reading, Source
 from vidx.ingest.summary import report_replaced, report_unindexed
 from vidx.ingest.walk import Listing
 from vidx.media.stamps import Stamp
-from vidx.profiles import parse_profile
+from vidx.profiles import profile_of
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import Writer
 from vidx.text import path_text
-from vidx.training.channels import update_channels
 from vidx.workers import Workers
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def ingest_files(
         else:
             yield said(item)
     stored, added = StoredContent(snapshot) if sources else None, 0
-    replaced, incomplete = snapshot.catalog["replaced"], []
+    replaced, incomplete = snapshot.catalog.replaced, []
     del snapshot  # or its files would stay on the disk for the whole ingest
     while sources:
         reader, again = Reader(stored, workers, writer.stage), list[Source]()
@@ -93,7 +93,7 @@ def said(outcome: Outcome) -> Outcome:
 
 def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> Iterator[Source | Outcome]:
     """A source for each file that must be read, and the outcome of every other."""
-    max_shot_s = parse_profile(snapshot.catalog["profile"] or {}).max_shot_s
+    max_shot_s = profile_of(snapshot.catalog).max_shot_s
     for paths in _chunks(list(files)):
         register = Register(snapshot, paths)
         for path in paths:

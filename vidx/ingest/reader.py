@@ -92,9 +92,9 @@ class Reader:
         except WorkersGone:
             raise
         except OSError as error:
-            return Reading(source, problem=f"cannot be read ({error.strerror}). Check it.", may_pass=True)
+            return Reading(source, problem=f"cannot be read ({error.strerror}). Check it.", is_transient=True)
         except Exception as error:  # whatever one file provokes, the others go on
-            return Reading(source, problem=f"cannot be decoded ({error!r}).", may_pass=True)
+            return Reading(source, problem=f"cannot be decoded ({error!r}).", is_transient=True)
 
     def _analyse_once(self, source: Source, identity: Identity, threads: int, report: Path) -> Footage:
         key, mine = _key(source, identity), Future[Footage]()

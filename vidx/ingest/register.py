@@ -12,8 +12,8 @@ from vidx.ingest.matching import Row
 from vidx.ingest.walk import Listing
 from vidx.media.identity import Identity
 from vidx.media.stamps import exists
-from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import schemas
 from vidx.store.writer import Commit
 from vidx.text import path_text
 
@@ -125,8 +125,8 @@ class Register:
             commit.delete("files", "path_bytes IN (SELECT unnest(?::BLOB[]))", list(old_paths))
         commit.append("videos", pa.Table.from_pylist(videos, schemas()["videos"]))
         commit.append("files", pa.Table.from_pylist(files, schemas()["files"]))
-        replaced = set(commit.catalog["replaced"]) - self._changed_videos
-        commit.catalog["replaced"] = sorted(replaced | {video["video_id"] for video in videos if video["replaced"]})
+        gone = dict.fromkeys(self._changed_videos, False)
+        commit.catalog.set_replaced(gone | {video["video_id"]: video["replaced"] for video in videos})
 
     def _load(self, snapshot: Snapshot, paths: Iterable[Path], identities: Sequence[Identity]) -> None:
         """Each video comes with all of its files, and each path with all of its rows."""

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from vidx.derive.channels import update_channels
+from vidx.derive.updating import fill_gaps
 from vidx.errors import UsageError
 from vidx.ingest.batch import Outcome
 from vidx.ingest.excludes import Changes, Patterns
@@ -17,10 +19,9 @@ from vidx.ingest.passes import Request, ingest_files, note_presence, said
 from vidx.ingest.walk import list_files
 from vidx.ingest.watch import watch as watch_paths
 from vidx.profiles import DEFAULT, Profile, load_profile
-from vidx.store.catalog import is_index, read_catalog
+from vidx.store.catalog_file import is_index, read_catalog
 from vidx.store.writer import Writer, create_index, open_writer
 from vidx.text import path_text
-from vidx.training.channels import update_channels
 from vidx.workers import Workers
 
 if TYPE_CHECKING:
@@ -61,7 +62,7 @@ def ingest(
     chosen = None if profile is None else load_profile(profile)
     request = Request(collection, _references(master_shots), retry)
     changes = Changes(exclude, unexclude, paths)
-    remembered = read_catalog(folder)["excludes"] if is_index(folder) else []
+    remembered = read_catalog(folder).excludes if is_index(folder) else []
     changes.check(remembered)
     listing = list_files(paths, changes.applied_to(remembered))
     outcomes: dict[str, Outcome] = {}
@@ -81,6 +82,7 @@ def ingest(
                 done = [*map(said, unreadable), *ingest_files(writer, workers, listing.files, listing, request)]
                 outcomes = {outcome.path: outcome for outcome in done}
             update_channels(writer, workers, relearn=relearn)
+            fill_gaps(writer, workers)
             if not watch:
                 left_out.report(listing)
             else:
@@ -109,6 +111,8 @@ def _references(folder: Path | None) -> "MasterShots | None":
 def _remember(writer: Writer, chosen: Profile | None, changes: Changes) -> None:
     """The index keeps the profile asked for, else its own, else the default. It keeps exclude patterns too."""
     with writer.commit() as commit:
-        commit.catalog["excludes"] = changes.applied_to(commit.catalog["excludes"])
-        if chosen or not commit.catalog["profile"]:
-            commit.catalog["profile"] = (chosen or load_profile(DEFAULT)).model_dump(mode="json")
+        kept = None if chosen else commit.catalog.profile
+        profile = kept or (chosen or load_profile(DEFAULT)).model_dump(mode="json")
+        commit.catalog.configure(profile, changes.applied_to(commit.catalog.excludes))
+        if chosen:
+            commit.delete("cues", "NOT list_contains(?::VARCHAR[], track)", list(chosen.tracks))

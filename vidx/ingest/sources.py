@@ -60,5 +60,5 @@ class Reading:
     footage: Footage | None = None  # None if the index already has this video, or if reading failed
     problem: str | None = None
     has_pictures: bool = True
-    may_pass: bool = False  # the problem is not in the file's content, so the next ingest tries again
+    is_transient: bool = False  # the problem is not in the file's content, so the next ingest tries again
     unsettled: bool = False  # the file changed or vanished, so there is nothing to record of it

@@ -24,7 +24,7 @@ _REPLACED = """
 
 def report_replaced(snapshot: Snapshot, earlier: Collection[int]) -> None:
     """`earlier` has the videos that were out of the rankings already."""
-    if not set(snapshot.catalog["replaced"]).difference(earlier):
+    if not set(snapshot.catalog.replaced).difference(earlier):
         return
     videos = snapshot.rows(_REPLACED, list(earlier))
     affected = sum(labels for _, _, labels, _ in videos)

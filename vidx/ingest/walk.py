@@ -14,7 +14,7 @@ from vidx.media.names import is_media_name
 from vidx.media.sequences import is_sequence
 from vidx.media.stamps import Stamp, stamp
 from vidx.paths import canonical
-from vidx.store.catalog import is_index
+from vidx.store.catalog_file import is_index
 from vidx.text import path_text
 
 

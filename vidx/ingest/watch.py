@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from threading import Event
 
+from vidx.derive.channels import update_channels
+from vidx.derive.updating import fill_gaps
 from vidx.ingest.batch import Outcome
 from vidx.ingest.grouping import group_files
 from vidx.ingest.left_out import LeftOut
@@ -13,10 +15,9 @@ from vidx.ingest.passes import Request, ingest_files, note_presence
 from vidx.ingest.walk import Listing, list_files
 from vidx.media.stamps import Stamp
 from vidx.store.activity import announce
-from vidx.store.catalog import read_catalog
+from vidx.store.catalog_file import read_catalog
 from vidx.store.writer import Writer
 from vidx.text import path_text
-from vidx.training.channels import update_channels
 from vidx.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -42,7 +43,7 @@ def watch(
     while not stop.is_set():
         began = time.monotonic()
         # Another ingest may have changed the patterns.
-        listing = list_files(paths, read_catalog(writer.folder)["excludes"], watching=True)
+        listing = list_files(paths, read_catalog(writer.folder).excludes, watching=True)
         left_out.remove_sheets(listing)
         group_files(listing, writer.read())
         scanned = time.monotonic()
@@ -66,6 +67,7 @@ def watch(
                     log.info("%s", outcome)
                 yield outcome
             update_channels(writer, workers)
+            fill_gaps(writer, workers)
             taken |= ready
             retry_at |= {path: time.monotonic() + RETRY_S for path in ready if path_text(path) in failed}
         before = listing

@@ -26,18 +26,16 @@ def store_labels(writer: Writer, labels: pa.Table) -> pa.Table:
 
 def append_labels(commit: Commit, labels: pa.Table) -> int:
     """Store labels as one import, after all that came before, and return its number."""
-    first, import_id = commit.catalog["next_label"], commit.catalog["next_import"]
-    commit.catalog["next_label"] += len(labels)
-    commit.catalog["next_import"] += 1
+    import_id, sequences = commit.catalog.new_import(len(labels))
     labels = respell(commit.connection, labels)
     for name, column in {
-        "sequence": pa.arange(first, first + len(labels)),
+        "sequence": pa.arange(sequences.start, sequences.stop),
         "import_id": pa.repeat(import_id, len(labels)),
         "labelled_at": pa.repeat(datetime.now(UTC).replace(microsecond=0, tzinfo=None), len(labels)),
     }.items():
         labels = labels.set_column(labels.column_names.index(name), name, column)
     commit.append("labels", labels)
-    pass_to_successors(commit, first)
+    pass_to_successors(commit, sequences.start)
     return import_id
 
 

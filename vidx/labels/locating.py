@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from vidx.database import Connection
 from vidx.errors import suggest
+from vidx.filters import Filter
 from vidx.media.sequences import is_pattern_name, patterns_of
 from vidx.media.stamps import exists
 from vidx.paths import canonical, user_path
@@ -28,16 +29,16 @@ class Videos:
     """Lookups raise ValueError, which says why a path matches no video or several."""
 
     def __init__(self, connection: Connection, collection: str | None) -> None:
-        query = """
+        self._where = Filter(collection)
+        query = f"""
             SELECT file.path, video_id, fingerprint, duration_s, problem,
-                   if(hashed, file.start_timecode, videos.start_timecode), if(hashed OR is_alone, NULL, $2)
+                   if(hashed, file.start_timecode, videos.start_timecode), if(hashed OR is_alone, NULL, ?)
             FROM (SELECT *, count(*) OVER (PARTITION BY video_id) = 1 AS is_alone FROM stored.files) AS file
             JOIN videos USING (video_id)
-            WHERE state != 'replaced' AND ($1::VARCHAR IS NULL OR collection = $1)
+            WHERE state != 'replaced' AND {self._where.condition}
         """
         unread = "the index does not know which of its copies has which timecode. Run `vidx ingest` on them again"
-        self._by_path = {row[0]: Video(*row) for row in connection.execute(query, [collection, unread]).fetchall()}
-        self._where = "the index" if collection is None else f"collection {collection!r}"
+        self._by_path = {row[0]: Video(*row) for row in connection.execute(query, [unread]).fetchall()}
 
     def at(self, written: str, folder: Path) -> Video:
         """The video at a path relative to `folder`. If no file is there, the one indexed path that ends so."""

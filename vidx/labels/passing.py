@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from vidx.store.parts import schemas
+from vidx.store.tables import schemas
 from vidx.store.writer import Commit
 
 Row = dict[str, Any]
@@ -51,7 +51,7 @@ def pass_to_successors(commit: Commit, first: int) -> None:
         FROM stored.videos AS old JOIN stored.videos AS new ON new.video_id = old.superseded_by
         WHERE old.fingerprint IN (SELECT fingerprint FROM stored.labels WHERE sequence >= ?)
     """
-    while commit.catalog["replaced"] and sum(
+    while commit.catalog.replaced and sum(
         pass_labels(commit, old, new, Retiming(*old["retiming"]), keep=is_needed, first=first)
         for old, new, is_needed in commit.rows(query, first)
     ):

@@ -13,7 +13,8 @@ from vidx.labels import log
 from vidx.labels.headers import Headers
 from vidx.labels.table import LabelRow, is_table, read_tables
 from vidx.labels.targets import Target, Targets
-from vidx.store.parts import schemas
+from vidx.store.readers import known_concepts
+from vidx.store.tables import schemas
 from vidx.text import path_text
 
 
@@ -52,11 +53,6 @@ def read_ranked_labels(connection: Connection, path: Path, collection: str | Non
             raise FileError(path, f"{problem}. Add the footage with `vidx ingest`.")
         log.warning("%s %s. They are left out until `vidx ingest` adds that footage.", path, problem)
     return ranked
-
-
-def known_concepts(connection: Connection) -> list[str]:
-    query = "SELECT DISTINCT concept FROM stored.labels UNION SELECT concept FROM concepts"
-    return [name for (name,) in connection.execute(query).fetchall()]
 
 
 def respell(connection: Connection, labels: pa.Table) -> pa.Table:

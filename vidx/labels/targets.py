@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from vidx.database import Connection
+from vidx.filters import Filter
 from vidx.labels.fingerprints import Fingerprints
 from vidx.labels.frames import Frames
 from vidx.labels.locating import Video, Videos
@@ -31,7 +32,7 @@ class Targets:
     """Lookups raise ValueError, which says why a row fits no shot."""
 
     def __init__(self, connection: Connection, collection: str | None, rows: Sequence[LabelRow]) -> None:
-        self._where = "the index" if collection is None else f"collection {collection!r}"
+        self._where = Filter(collection)
         self._videos = functools.cache(lambda: Videos(connection, collection))
         self._video = functools.cache(self._locate)
         self._video_if_any = functools.cache(lambda written, source: self._videos().get(written, source.parent))
@@ -41,15 +42,15 @@ class Targets:
         self.fingerprints = Fingerprints(connection, collection, rows, self._video_if_any)
         ids = {row.shot_id or row.master_id for row in rows} - {""}
         connection.register("named_shots", pa.table({"id": pa.array(ids, pa.string())}))
-        query = """
+        query = f"""
             SELECT shot_id, master_id, video_id, fingerprint, start_s, end_s
             FROM shots JOIN videos USING (video_id)
             WHERE (shot_id IN (FROM named_shots) OR master_id IN (FROM named_shots))
-              AND ($1::VARCHAR IS NULL OR collection = $1)
+              AND {self._where.condition}
         """
         self._shots: dict[str, Target] = {}
         self._masters: dict[str, dict[int, Target]] = defaultdict(dict)
-        found: Iterable[Any] = connection.execute(query, [collection]).fetchall() if ids else ()
+        found: Iterable[Any] = connection.execute(query).fetchall() if ids else ()
         for shot_id, master_id, video_id, fingerprint, start_s, end_s in found:
             self._shots[shot_id] = self._masters[master_id][video_id] = Target(fingerprint, start_s, end_s, shot_id)
 

@@ -10,7 +10,7 @@ from vidx.errors import FileError
 from vidx.maintenance.faults import Fault, gaps
 from vidx.progress import progress_bar
 from vidx.store.activity import announce
-from vidx.store.catalog import CATALOG, DamagedFile, live_files, read_catalog
+from vidx.store.catalog_file import CATALOG, DamagedFile, read_catalog
 from vidx.store.parts import damage
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import clear_leftovers, open_writer, restore_catalog
@@ -53,10 +53,10 @@ def _check_catalog(folder: Path) -> Iterator[tuple[str, str, bool, str]]:
 
 def _find(snapshot: Snapshot) -> list[Fault]:
     """The damaged files; or if there are none, what the tables lack."""
-    files, faults = live_files(snapshot.catalog).values(), []
-    with progress_bar("Checking", sum(file["bytes"] for file in files)) as bar:
+    files, faults = snapshot.catalog.live_files().values(), []
+    with progress_bar("Checking", sum(file.bytes for file in files)) as bar:
         for file in files:
             if problem := damage(snapshot.path(file), file):
-                faults.append(Fault(f"data/{file['name']}", problem, file))
-            bar.update(file["bytes"])
+                faults.append(Fault(f"data/{file.name}", problem, file))
+            bar.update(file.bytes)
     return faults or gaps(snapshot)

@@ -10,8 +10,8 @@ import pyarrow as pa
 from vidx.errors import FileError, UsageError, VidxError
 from vidx.ingest.register import Register
 from vidx.paths import canonical
-from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import schemas
 from vidx.store.writer import Commit, clear_leftovers, open_writer
 from vidx.text import path_text, spellings
 
@@ -37,7 +37,7 @@ _WITH_EARLIER_STATES = """
 
 
 @dataclass(frozen=True)
-class Wish:
+class ForgetRequest:
     paths: Sequence[Path]  # of files or folders, which need not exist any more
     videos: Sequence[int]
     concepts: Sequence[str]
@@ -53,53 +53,42 @@ class _Plan:
     report: pa.Table
 
 
-def forget(folder: Path, wish: Wish, approve: Callable[[pa.Table], bool] | None) -> pa.Table:
-    if not (wish.paths or wish.videos or wish.concepts or wish.missing or wish.replaced):
+def forget(folder: Path, request: ForgetRequest, approve: Callable[[pa.Table], bool] | None) -> pa.Table:
+    if not (request.paths or request.videos or request.concepts or request.missing or request.replaced):
         raise UsageError("Name what to forget: files, folders, --video, --concept, --missing or --replaced.")
-    plan = _plan(Snapshot(folder), wish)
+    plan = _plan(Snapshot(folder), request)
     if not len(plan.report) or (approve and not approve(plan.report)):
         return REPORT.empty_table()
     # A training run must not bring back scores for shots that went while it ran.
     with open_writer(folder) as writer, writer.changing_models(), writer.commit() as commit:
-        if _plan(commit, wish) != plan:
+        if _plan(commit, request) != plan:
             raise VidxError("The index changed meanwhile, so nothing was forgotten. Run the command again.")
         _carry_out(commit, plan)
     clear_leftovers(folder)
     return plan.report
 
 
-def remove_videos(commit: Commit, video_ids: Sequence[int]) -> None:
-    """Drop every row of these videos. Labels belong to content, and are not touched."""
-    for table, schema in schemas().items() if video_ids else ():
-        if "video_id" in schema.names:
-            commit.delete(table, "video_id IN (SELECT unnest(?::INTEGER[]))", list(video_ids))
-    commit.catalog["replaced"] = sorted(set(commit.catalog["replaced"]) - set(video_ids))
-
-
 def _carry_out(commit: Commit, plan: _Plan) -> None:
     lost = "fingerprint IN (SELECT unnest(?::VARCHAR[]))"
     if fingerprints := _lost_content(commit, plan.videos):
-        for (concept,) in commit.rows(f"SELECT DISTINCT concept FROM stored.labels WHERE {lost}", fingerprints):
-            commit.catalog["trained_to"][concept] = 0
+        labelled = commit.rows(f"SELECT DISTINCT concept FROM stored.labels WHERE {lost}", fingerprints)
+        commit.catalog.outdate(concept for (concept,) in labelled)
         commit.delete("labels", lost, fingerprints)
-    remove_videos(commit, plan.videos)
+    commit.drop_videos(plan.videos)
     register = Register(commit, [Path(os.fsdecode(raw)) for raw, _ in plan.files])
     for raw, video_id in plan.files:
         for row in register.history(Path(os.fsdecode(raw))):
             if row["video_id"] == video_id:
                 register.remove_file(row)
     register.save(commit)
-    if plan.concepts:
-        from vidx.training.scoring import drop_concepts
-
-        drop_concepts(commit, plan.concepts)
+    commit.drop_concepts(plan.concepts)
     for concept in plan.concepts:
         commit.delete("labels", "concept = ?", concept)
 
 
-def _plan(snapshot: Snapshot, wish: Wish) -> _Plan:
-    snapshot.connection.register("named", _named_files(snapshot, wish.paths))
-    if unknown := set(wish.videos) - {video_id for (video_id,) in snapshot.rows("SELECT video_id FROM videos")}:
+def _plan(snapshot: Snapshot, request: ForgetRequest) -> _Plan:
+    snapshot.connection.register("named", _named_files(snapshot, request.paths))
+    if unknown := set(request.videos) - {video_id for (video_id,) in snapshot.rows("SELECT video_id FROM videos")}:
         raise VidxError(f'The index has no video {min(unknown)}. List them with `vidx sql "FROM videos"`.')
     query = """
         WITH elsewhere AS (FROM stored.files ANTI JOIN named USING (path_bytes) WHERE state = 'present')
@@ -110,11 +99,11 @@ def _plan(snapshot: Snapshot, wish: Wish) -> _Plan:
         WHERE if(replaced, $3, $2)
         ORDER BY 1
     """
-    videos = [video_id for (video_id,) in snapshot.rows(query, list(wish.videos), wish.missing, wish.replaced)]
+    videos = [video_id for (video_id,) in snapshot.rows(query, list(request.videos), request.missing, request.replaced)]
     videos = [video_id for (video_id,) in snapshot.rows(_WITH_EARLIER_STATES, videos)]
     query = "SELECT DISTINCT path, path_bytes, video_id FROM named ANTI JOIN unnest(?::INTEGER[]) v(video_id) "
     files = snapshot.rows(query + "USING (video_id) ORDER BY ALL", videos)
-    concepts = _concepts(snapshot, wish.concepts)
+    concepts = _concepts(snapshot, request.concepts)
     query = """
         SELECT 'video', path, video_id, coalesce(shots, 0), coalesce(labels, 0)
         FROM videos SEMI JOIN unnest($1::INTEGER[]) AS v(video_id) USING (video_id)
@@ -154,6 +143,6 @@ def _lost_content(snapshot: Snapshot, video_ids: Sequence[int]) -> list[str]:
 
 def _concepts(snapshot: Snapshot, names: Sequence[str]) -> dict[str, int]:
     """These concepts as the index spells them, with their numbers of labels."""
-    known = dict.fromkeys(snapshot.catalog["detectors"], 0)
+    known = dict.fromkeys(snapshot.catalog.detectors, 0)
     known |= dict(snapshot.rows("SELECT concept, count(*) FROM stored.labels GROUP BY 1"))
     return {name: known[name] for name in spellings(names, known, "The index has no concept {}.")}

@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from vidx.errors import UsageError, VidxError
 from vidx.labels.locating import Videos
-from vidx.store.parts import schemas
+from vidx.store.readers import labelled_concepts
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import schemas
 from vidx.store.writer import Commit, open_writer
 from vidx.text import spellings
 
@@ -76,14 +77,12 @@ def unlabel(folder: Path, concept: str, targets: Sequence[str], at_s: float | No
 def note_removal(commit: Commit, concepts: Iterable[str]) -> None:
     """These concepts have lost labels. A detector that nothing is left to support goes; the others are out of date."""
     query = "SELECT concept FROM stored.labels WHERE label = 1 UNION SELECT concept FROM concepts WHERE text != ''"
-    trained, supported = set(concepts) & commit.catalog["detectors"].keys(), {row[0] for row in commit.rows(query)}
-    commit.catalog["trained_to"] |= dict.fromkeys(trained & supported, 0)
+    trained, supported = set(concepts) & commit.catalog.detectors.keys(), {row[0] for row in commit.rows(query)}
+    commit.catalog.outdate(trained)
     if stale := sorted(trained & supported):
         log.info("The scores of %s still rest on the labels that went. Run `vidx train`.", ", ".join(stale))
     if unsupported := sorted(trained - supported):
-        from vidx.training.scoring import drop_concepts
-
-        drop_concepts(commit, unsupported)
+        commit.drop_concepts(unsupported)
         log.info("No positive label is left for %s, so its scores are gone too.", ", ".join(unsupported))
 
 
@@ -96,8 +95,7 @@ def _find_import(snapshot: Snapshot, import_id: int) -> pa.Table:
 
 def _labels_of(snapshot: Snapshot, concept: str, targets: Sequence[str], at_s: float | None) -> tuple[str, pa.Table]:
     """The concept as it is spelt, and the labels to remove. It leaves the tables `own` and `unwanted`."""
-    known = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
-    (concept,) = spellings([concept], known, "No shot is labelled {}.")
+    (concept,) = spellings([concept], labelled_concepts(snapshot.connection), "No shot is labelled {}.")
     connection, shots = snapshot.connection_with("labels"), {each: _shots(snapshot, each, at_s) for each in targets}
     connection.register("unwanted", pa.concat_tables(shots.values()))
     query = "CREATE TEMP TABLE own AS FROM stored.labels SEMI JOIN unwanted USING (fingerprint) WHERE concept = ?"

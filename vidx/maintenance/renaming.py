@@ -4,14 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from vidx.errors import UsageError, VidxError
-from vidx.labels.reading import known_concepts
 from vidx.labels.values import concept_name
-from vidx.store.parts import LAYOUTS
+from vidx.store.readers import known_concepts
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import TABLES, made_by
 from vidx.store.writer import Commit, Writer, open_writer
 from vidx.text import spelling, spellings
-
-_TRAINED_TABLES = ("concepts", "fusion_weights", "scores", "fused_scores")
 
 
 def rename_concept(folder: Path, old: str, new: str, *, merge: bool) -> None:
@@ -20,16 +18,13 @@ def rename_concept(folder: Path, old: str, new: str, *, merge: bool) -> None:
         old, new = _names(commit, old, new, merge)
         if old == new:
             return
-        is_merged, is_trained = new in known_concepts(commit.connection), old in commit.catalog["detectors"]
+        is_merged, is_trained = new in known_concepts(commit.connection), old in commit.catalog.detectors
         _rename_rows(writer, commit, "labels", old, new)
         if is_trained and is_merged:
-            from vidx.training.scoring import drop_concepts
-
-            drop_concepts(commit, [old])
+            commit.drop_concepts([old])
         elif is_trained:
             _rename_trained(writer, commit, old, new)
-        if is_merged and new in commit.catalog["detectors"]:
-            commit.catalog["trained_to"][new] = 0
+        commit.catalog.outdate([new] if is_merged else [])
 
 
 def _names(snapshot: Snapshot, old: str, new: str, merge: bool) -> tuple[str, str]:
@@ -50,7 +45,7 @@ def _names(snapshot: Snapshot, old: str, new: str, merge: bool) -> tuple[str, st
 
 
 def _rename_rows(writer: Writer, commit: Commit, table: str, old: str, new: str) -> None:
-    layout = LAYOUTS[table]
+    layout = TABLES[table]
     query = f"SELECT * REPLACE (?::VARCHAR AS concept) FROM stored.{table} WHERE concept = ? ORDER BY {layout.order}"
     rows = commit.connection.sql(query, params=[new, old]).to_arrow_reader(layout.group_rows)
     renamed = writer.stage_rows(table, rows)
@@ -61,19 +56,12 @@ def _rename_rows(writer: Writer, commit: Commit, table: str, old: str, new: str)
 def _rename_trained(writer: Writer, commit: Commit, old: str, new: str) -> None:
     from vidx.concepts.detectors import Detectors
 
-    for table in _TRAINED_TABLES:
+    for table in made_by("training"):
         _rename_rows(writer, commit, table, old, new)
-    catalog = commit.catalog
-    catalog["detectors"][new] = catalog["detectors"].pop(old)
-    if old in catalog["trained_to"]:
-        catalog["trained_to"][new] = catalog["trained_to"].pop(old)
     # A file holds the detectors of several concepts, and may still name one that has been forgotten.
     renamed = {}
-    for file in catalog["detectors"][new].values():
+    for file in commit.catalog.detectors[old].values():
         detectors = Detectors.read(commit.path(file))
         names = [{old: new, new: ""}.get(name, name) for name in detectors.concepts]
-        renamed[file["name"]] = writer.stage_file("detectors", ".npz", replace(detectors, concepts=names).to_bytes())
-    catalog["detectors"] = {
-        concept: {channel: renamed.get(file["name"], file) for channel, file in files.items()}
-        for concept, files in catalog["detectors"].items()
-    }
+        renamed[file] = writer.stage_file("detectors", ".npz", replace(detectors, concepts=names).to_bytes())
+    commit.catalog.rename_detectors(old, new, renamed)

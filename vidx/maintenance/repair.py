@@ -2,28 +2,27 @@
 
 import os
 import shutil
-from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
-from vidx.maintenance.faults import Fault, broken_videos, undescribed_channels, unscored_concepts, unsummarised_concepts
-from vidx.maintenance.forget import remove_videos
+from vidx.derive.channels import rebuild_channels, retrain
+from vidx.derive.features import Features
+from vidx.derive.updating import fill_gaps
+from vidx.maintenance.faults import Fault, broken_videos, unsummarised_concepts
 from vidx.maintenance.keyframes import keyframes_again
 from vidx.media.stamps import exists
-from vidx.store.catalog import Part, channel_versions
-from vidx.store.parts import schemas
+from vidx.store.catalog import Part
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import made_by, schemas
 from vidx.store.writer import Commit, Writer
-from vidx.training.channels import describe_missing, rebuild_channels, retrain
-from vidx.training.scoring import Probabilities, drop_concepts, score_stored, stage_scores
-from vidx.training.staging import fitting_threads
 from vidx.workers import Workers
 
 SET_ASIDE = "damaged"  # the folder that keeps what was discarded
-_DERIVED = ("files", "features", "concepts", "fusion_weights", "scores", "fused_scores")
+_ORIGINAL = set(made_by("ingest", "user")) - {"files"}
 _DISCARDED = f"Moved to {SET_ASIDE}/. Ingest your folders again for the videos that went with it; their labels stay."
 _LABELS_DISCARDED = f"Moved to {SET_ASIDE}/. The labels in it are lost: import them again."
 _UNPLUGGED = "Connect the drive with its videos and check again, restore it from a backup, or use --discard."
@@ -32,46 +31,45 @@ _WAITS = "It can be rebuilt once the other damage is dealt with."
 
 def repair(writer: Writer, faults: Sequence[Fault], *, discard: bool, jobs: int | None) -> dict[str, str]:
     """Returns a note for each subject that needs one. The caller keeps others from changing models."""
-    subjects = {fault.file["name"]: fault.subject for fault in faults if fault.file}
-    parts = [part for part in writer.read().catalog["parts"] if part["name"] in subjects]
-    originals = [part for part in parts if part["table"] not in _DERIVED]
+    subjects = {fault.file.name: fault.subject for fault in faults if fault.file}
+    parts = [part for part in writer.read().catalog.parts if part.name in subjects]
+    originals = [part for part in parts if part.table in _ORIGINAL]
     notes: dict[str, str] = {}
     with Workers(jobs) as workers:
-        if originals and all(part["table"] == "keyframes" for part in originals) and not _holds(parts, "files"):
+        if originals and all(part.table == "keyframes" for part in originals) and not _holds(parts, "files"):
             originals = [] if _restore_keyframes(writer, originals, workers) else originals
-        blocking = any(part["table"] != "labels" for part in originals)
+        blocking = any(part.table != "labels" for part in originals)
         if blocking and not discard:
-            notes = {subjects[part["name"]]: _UNPLUGGED for part in originals if part["table"] == "keyframes"}
-            return notes | {subjects[part["name"]]: _WAITS for part in parts if part not in originals}
+            notes = {subjects[part.name]: _UNPLUGGED for part in originals if part.table == "keyframes"}
+            return notes | {subjects[part.name]: _WAITS for part in parts if part not in originals}
         with writer.commit() as commit:
-            commit.swap([part for part in parts if part["table"] in _DERIVED], [])
+            commit.swap([part for part in parts if part.table not in _ORIGINAL], [])
             if discard:
                 _set_aside(commit, originals)
-                remove_videos(commit, broken_videos(commit))
+                commit.drop_videos(broken_videos(commit))
             _record_files(commit)
         for part in originals if discard else ():
-            notes[subjects[part["name"]]] = _LABELS_DISCARDED if part["table"] == "labels" else _DISCARDED
+            notes[subjects[part.name]] = _LABELS_DISCARDED if part.table == "labels" else _DISCARDED
         if discard or not originals:
             untrained = _restore_models(writer, set(subjects), workers)
             advice = f"Run `vidx train` for: {', '.join(untrained)}."
-            notes |= {subjects[part["name"]]: advice for part in parts if untrained and part["table"] == "concepts"}
+            notes |= {subjects[part.name]: advice for part in parts if untrained and part.table == "concepts"}
         else:  # training needs the labels
-            notes |= {subject: _WAITS for name, subject in subjects.items() if name not in {p["name"] for p in parts}}
-            describe_missing(writer, writer.read().catalog["channels"], workers)
-        _restore_scores(writer, workers.jobs)
+            notes |= {subject: _WAITS for name, subject in subjects.items() if name not in {p.name for p in parts}}
+        fill_gaps(writer, workers, thorough=True)
     return notes
 
 
 def _holds(parts: Sequence[Part], table: str) -> bool:
-    return any(part["table"] == table for part in parts)
+    return any(part.table == table for part in parts)
 
 
 def _restore_keyframes(writer: Writer, damaged: Sequence[Part], workers: Workers) -> bool:
     snapshot = writer.read()
-    sound = snapshot.catalog | {"parts": [part for part in snapshot.catalog["parts"] if part not in damaged]}
+    sound = replace(snapshot.catalog, parts=[part for part in snapshot.catalog.parts if part not in damaged])
     rows = keyframes_again(Snapshot(writer.folder, sound), writer.stage, workers)
     parts = writer.stage_rows("keyframes", rows)
-    if whole := sum(part["rows"] for part in parts) == sum(part["rows"] for part in damaged):
+    if whole := sum(part.rows for part in parts) == sum(part.rows for part in damaged):
         with writer.commit() as commit:
             commit.swap(damaged, parts)
     return whole
@@ -81,7 +79,7 @@ def _set_aside(commit: Commit, parts: Sequence[Part]) -> None:
     for part in parts:
         (commit.folder / SET_ASIDE).mkdir(exist_ok=True)
         with suppress(FileNotFoundError):
-            shutil.copyfile(commit.path(part), commit.folder / SET_ASIDE / part["name"])
+            shutil.copyfile(commit.path(part), commit.folder / SET_ASIDE / part.name)
     commit.swap(parts, [])
 
 
@@ -102,39 +100,16 @@ def _restore_models(writer: Writer, damaged: set[str], workers: Workers) -> list
     with writer.commit() as commit:
         # Without its summary, the collection that a concept was trained on is unknown; a guess might use test labels.
         summarised = {concept for (concept,) in commit.rows("SELECT concept FROM concepts")}
-        unknown = [concept for concept in commit.catalog["detectors"] if concept not in summarised]
-        drop_concepts(commit, unknown)
+        unknown = [concept for concept in commit.catalog.detectors if concept not in summarised]
+        commit.drop_concepts(unknown)
     snapshot = writer.read()
-    states = channel_versions(snapshot.catalog).values()
-    if any(state["model"] and state["model"]["name"] in damaged for state in states):
+    states = snapshot.catalog.channel_versions().values()
+    if any(state.model and state.model.name in damaged for state in states):
         rebuild_channels(writer, workers, lost_models=damaged)
-    elif undescribed_channels(snapshot):
-        describe_missing(writer, snapshot.catalog["channels"], workers)
+    fill_gaps(writer, workers, [Features], thorough=True)
     snapshot = writer.read()
-    detectors = snapshot.catalog["detectors"]
-    lost = {concept for concept, files in detectors.items() if any(file["name"] in damaged for file in files.values())}
+    detectors = snapshot.catalog.detectors
+    lost = {concept for concept, files in detectors.items() if any(file.name in damaged for file in files.values())}
     if lost := lost | set(unsummarised_concepts(snapshot)):
-        retrain(writer, snapshot.catalog["channels"], workers.jobs, lost)
+        retrain(writer, snapshot.catalog.channels, workers, lost)
     return unknown
-
-
-def _restore_scores(writer: Writer, jobs: int) -> None:
-    """Apply the stored detectors again, so that the scores are the same as before."""
-    snapshot, groups = writer.read(), defaultdict(list)
-    detectors, channels = snapshot.catalog["detectors"], snapshot.catalog["channels"]
-    for concept in set(unscored_concepts(snapshot)) - set(unsummarised_concepts(snapshot)):
-        groups[tuple(file["name"] for file in detectors[concept].values())].append(concept)
-    for concepts in groups.values():
-        shots = snapshot.table("SELECT shot_id, video_id, blank FROM stored.shots")
-        probabilities: Probabilities = {concept: {} for concept in concepts}
-        with fitting_threads(jobs) as threads:
-            for channel, file in detectors[concepts[0]].items():
-                scored = score_stored(snapshot, channels[channel], snapshot.path(file), shots, threads)
-                for concept in concepts:
-                    probabilities[concept][channel] = scored[concept]
-        parts = stage_scores(writer, shots, probabilities, snapshot.table("FROM fusion_weights"))
-        with writer.commit() as commit:
-            for table in ("scores", "fused_scores"):  # videos ingested meanwhile keep theirs
-                condition = "list_contains(?::VARCHAR[], concept) AND video_id < ?"
-                commit.delete(table, condition, concepts, snapshot.catalog["next_video_id"])
-            commit.add(parts)

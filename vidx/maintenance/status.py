@@ -4,9 +4,11 @@ import shutil
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
+from vidx.derive.updating import DERIVATIONS
 from vidx.ingest.sources import detected
 from vidx.store.activity import Activity, running
-from vidx.store.catalog import DATA, STAGING, live_files
+from vidx.store.catalog import Part
+from vidx.store.catalog_file import DATA, STAGING
 from vidx.store.cleaning import disk_bytes
 from vidx.store.snapshot import Snapshot
 
@@ -73,14 +75,14 @@ def status(snapshot: Snapshot) -> Status:
     """)
     return Status(
         index=str(snapshot.folder),
-        profile=(catalog["profile"] or {}).get("name"),
-        channels=list(catalog["channels"]),
+        profile=(catalog.profile or {}).get("name"),
+        channels=list(catalog.channels),
         collections={name: videos for name, videos, _ in searchable},
         videos=sum(videos for _, videos, _ in searchable),
         shots=snapshot.rows("SELECT count(*) FROM shots")[0][0],
         hours=sum(seconds for _, _, seconds in searchable) / 3600,
         labels=snapshot.count("labels"),
-        concepts=sorted(catalog["detectors"]),
+        concepts=sorted(catalog.detectors),
         disk_bytes=_disk_use(snapshot),
         free_bytes=shutil.disk_usage(snapshot.folder).free,
         failed=counts.get("failed", 0),
@@ -101,34 +103,32 @@ def status(snapshot: Snapshot) -> Status:
 
 def _disk_use(snapshot: Snapshot) -> dict[str, int]:
     use: dict[str, int] = {}
-    for file in live_files(snapshot.catalog).values():
-        kind = str(file.get("table", "models"))
-        use[kind] = use.get(kind, 0) + file["bytes"]
+    for file in snapshot.catalog.live_files().values():
+        kind = file.name.partition("-")[0] if isinstance(file, Part) else "models"
+        use[kind] = use.get(kind, 0) + file.bytes
     total = sum(map(disk_bytes, [snapshot.folder / DATA, *(snapshot.folder / STAGING).glob("*")]))
     return dict(sorted(use.items(), key=lambda item: -item[1])) | {"temporary": max(0, total - sum(use.values()))}
 
 
 def _stale(snapshot: Snapshot) -> Iterator[str]:
     catalog, shots = snapshot.catalog, snapshot.count("shots")
-    profile: dict[str, Any] = catalog["profile"] or {"channels": {}}
-    built = {name: state["settings"] for name, state in catalog["channels"].items()}
-    if shots and (catalog["drafts"] or built != profile["channels"]):
+    profile: dict[str, Any] = catalog.profile or {"channels": {}}
+    built = {name: state.settings for name, state in catalog.channels.items()}
+    if shots and (catalog.drafts or built != profile["channels"]):
         yield "The channels are not all built. Unless an ingest is running, run it again."
-    if catalog["profile"]:
+    if catalog.profile:
         query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'detected %' "
         ((others,),) = snapshot.rows(query + "AND segmentation != ?", detected(profile["max_shot_s"]))
         if others:
             yield f"Videos divided into shots under an earlier max_shot_s: {others}. Ingest their folders again."
-    scored = sum(map(len, catalog["detectors"].values()))
-    if (snapshot.count("scores"), snapshot.count("fused_scores")) != (
-        shots * scored,
-        shots * len(catalog["detectors"]),
-    ):
-        yield "Some shots lack scores. Run `vidx check`."
+    for kind in DERIVATIONS:
+        advice = "Ingest does it, once their files are present" if kind.needs_source else "Run `vidx check`"
+        for subject, videos in kind.of(snapshot).uncovered(snapshot).items():
+            yield f"Videos that {subject} does not cover yet: {videos}. {advice}."
     query = "SELECT concept, max(sequence) FROM stored.labels SEMI JOIN stored.videos USING (fingerprint) GROUP BY 1"
     latest: dict[str, int] = dict(snapshot.rows(query))
-    for concept in sorted({*latest, *catalog["detectors"]}):
-        if concept not in catalog["detectors"]:
+    for concept in sorted({*latest, *catalog.detectors}):
+        if concept not in catalog.detectors:
             yield f"Concept {concept!r} has labels but is not trained. Run `vidx train`."
-        elif latest.get(concept, 0) >= catalog["trained_to"].get(concept, catalog["next_label"]):
+        elif not catalog.has_seen(concept, latest.get(concept, 0)):
             yield f"The labels of {concept!r} have changed since it was trained. Run `vidx train`."

@@ -1,1 +1,1 @@
-"""Asking an index: ranked shots, and the user's own SQL."""
+"""Ranking the index by a query: clauses give hits, which are combined, filtered and ranked in SQL."""

@@ -1,68 +1,29 @@
-"""Ranked shots, with the columns of `top_shots`."""
+"""A query's best hits, with the columns of `top_shots`."""
 
 from duckdb import DuckDBPyRelation
 
-from vidx.database import Connection, literal
-from vidx.errors import UsageError, VidxError, suggest
-from vidx.search.examples import Example, example_scores
+from vidx.search.query import Query
 from vidx.store.snapshot import MACROS, Snapshot
-from vidx.text import spelling
-
-_WITHOUT_LABELS = (
-    "Run `vidx label`, then `vidx train`; or teach it by clicking, in `vidx serve`. "
-    "--like and --text search without labels."
-)
 
 _LONGEST_TAKE = """
     SELECT 1 + coalesce(max(pieces), 0)
     FROM (SELECT count(*) AS pieces FROM shots WHERE transition = 'split' GROUP BY take_id)
 """
+_MOST = 2**60  # rows that LIMIT takes
 
 
-def search(
-    snapshot: Snapshot,
-    concept: str | None,
-    text: str | None,
-    like: Example | None,
-    *,
-    top: int,
-    collection: str | None,
-    all_shots: bool,
-) -> DuckDBPyRelation:
-    if sum(given is not None for given in (concept, text, like)) != 1:
-        raise UsageError("Give one of: a concept, --text WORDS, or --like IMAGE|SHOT_ID.")
-    connection = snapshot.connection_with(*MACROS)
-    if like is not None:
-        scores = example_scores(snapshot, connection, like)
-    elif text is not None:
-        from vidx.search.words import text_scores
-
-        scores = text_scores(snapshot, text)
-    else:
-        scores = _concept_scores(snapshot, concept or "")
-    return rank(connection, scores, top=top, collection=collection, all_shots=all_shots)
-
-
-def rank(connection: Connection, scores: str, *, top: int, collection: str | None, all_shots: bool) -> DuckDBPyRelation:
-    """`scores` is a query for (shot_id, score)."""
-    if top < 1:
-        raise UsageError(f"Ask for at least one shot, not {top}.")
-    inside = "FROM scored" if collection is None else f"FROM in_collection('scored', {literal(collection)})"
-    # Enough of the best shots to hold `top` takes, however they fall; grouping every shot would take far longer.
-    [(longest,)] = connection.execute(_LONGEST_TAKE).fetchall()
-    enough = f"FROM inside ORDER BY score DESC, shot_id DESC LIMIT {min(top * longest, 2**60):d}"
-    shown = "FROM inside" if all_shots else "FROM best_of_takes('enough')"
-    steps = f"WITH scored AS ({scores}), inside AS ({inside}), enough AS ({enough}), shown AS ({shown})"
-    return connection.sql(f"{steps} FROM rank_shots('shown', {min(top, 2**60):d})")
-
-
-def _concept_scores(snapshot: Snapshot, concept: str) -> str:
-    """A query for every shot's score for a trained concept."""
-    trained = list(snapshot.catalog["detectors"])
-    if name := spelling(concept, trained):
-        return f"FROM concept_scores({literal(name)})"
-    labelled = [name for (name,) in snapshot.rows("SELECT DISTINCT concept FROM stored.labels")]
-    if spelling(concept, labelled):
-        raise VidxError(f"The concept {concept!r} has labels but is not trained. Run `vidx train`.")
-    hint = suggest(concept, trained or labelled) if trained or labelled else _WITHOUT_LABELS
-    raise VidxError(f"No concept {concept!r} is trained. {hint}")
+def search(snapshot: Snapshot, query: Query) -> DuckDBPyRelation:
+    connection, steps = snapshot.connection_with(*MACROS), []
+    query.within.check(connection)
+    for number, clause in enumerate(query.clauses):
+        hits = clause.hits(snapshot, query.within)
+        if number:
+            hits = f"WITH own AS ({hits}) FROM both_hits('hits_{number - 1}', 'own')"
+        steps.append(f"hits_{number} AS {'NOT MATERIALIZED' if clause.is_stored and not number else ''} ({hits})")
+    shown = f"hits_{len(steps) - 1}"
+    if not query.all_shots and (longest := snapshot.rows(_LONGEST_TAKE)[0][0]) > 1:
+        # Enough of the best hits to hold `top` takes, however they fall; looking at every take would cost far more.
+        enough = f"FROM {shown} ORDER BY score DESC, shot_id DESC, start_s LIMIT {min(query.top * longest, _MOST):d}"
+        steps += [f"enough AS MATERIALIZED ({enough})", f"separate AS (FROM separate_hits('{shown}', 'enough'))"]
+        shown = "separate"
+    return connection.sql(f"WITH {', '.join(steps)} FROM rank_hits('{shown}', {min(query.top, _MOST):d})")

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from vidx.progress import progress_bar
-from vidx.store.catalog import STAGING
+from vidx.store.catalog_file import STAGING
 from vidx.store.holds import is_held
 
 ALIVE = "alive"  # the file that a writer holds

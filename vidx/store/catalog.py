@@ -1,171 +1,119 @@
-"""`catalog.json`: the one file of an index that changes. Replacing it is the commit."""
+"""The catalog: which files an index consists of, what it has learned, and the numbers that it has given out."""
 
-import errno
 import json
-import os
-import time
-from pathlib import Path
-from typing import Any, NotRequired, TypedDict, cast
-
-from vidx.errors import FileError
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 FORMAT = 2
-CATALOG = "catalog.json"
-DATA, HISTORY, STAGING = "data", "history", "staging"
-_MARK = "vidx_format"
-_ESSENTIAL = {"generation", "next_video_id", "next_label", "channels", "drafts", "detectors", "replaced", "parts"}
 
 
-class DamagedFile(FileError):
-    """A file of the index is not as it was written."""
-
-
-class StoredFile(TypedDict):
+@dataclass(frozen=True)
+class StoredFile:
     name: str
     bytes: int
     checksum: str
 
 
+@dataclass(frozen=True)
 class Part(StoredFile):
     """A Parquet file that holds some rows of one table."""
 
     table: str
     rows: int
-    key: str | None  # the concept or channel version of all its rows, if it was set apart for one
-    format: NotRequired[int]  # that it was written in; format 1 did not record it
+    key: str | None = None  # the concept or channel version of all its rows, if it was set apart for one
+    format: int = 1  # that it was written in; format 1 did not record it
 
 
-class ChannelState(TypedDict):
+@dataclass(frozen=True)
+class ChannelState:
     name: str
     version: str  # of its features: rows of two versions never meet
     settings: dict[str, Any]
-    training: NotRequired[dict[str, Any]]  # the profile's settings that its detectors were trained with
     model: StoredFile | None  # what it learned from keyframes, such as a vocabulary
     learned_from: int  # how many shots the index had then
     frozen: bool
+    training: dict[str, Any] | None = None  # the profile's settings that its detectors were trained with
 
 
-class Catalog(TypedDict):
-    vidx_format: int
-    generation: int
-    next_video_id: int
-    next_label: int
-    next_import: int
-    excludes: list[str]  # the patterns of paths that ingest leaves out
-    profile: dict[str, Any] | None
-    channels: dict[str, ChannelState]  # every shot has features for each of these
-    drafts: dict[str, ChannelState]  # channels being built, which queries do not see
-    detectors: dict[str, dict[str, StoredFile]]  # by concept, then channel; every shot has scores from each
-    trained_to: dict[str, int]  # by concept: its detectors have seen the labels before this sequence number
-    replaced: list[int]  # video ids
-    parts: list[Part]
-    superseded: dict[str, float]  # files kept for running queries, with the time they left the catalog
+@dataclass
+class Catalog:
+    """Only a commit's copy may be changed."""
 
+    vidx_format: int = FORMAT
+    generation: int = 0
+    next_video_id: int = 1
+    next_label: int = 1
+    next_import: int = 1
+    excludes: list[str] = field(default_factory=list)  # the patterns of paths that ingest leaves out
+    profile: dict[str, Any] | None = None
+    channels: dict[str, ChannelState] = field(default_factory=dict)
+    drafts: dict[str, ChannelState] = field(default_factory=dict)  # channels being built, which queries do not see
+    detectors: dict[str, dict[str, StoredFile]] = field(default_factory=dict)  # by concept, then channel
+    trained_to: dict[str, int] = field(default_factory=dict)  # by concept: the first label that training has not seen
+    replaced: list[int] = field(default_factory=list)  # video ids
+    parts: list[Part] = field(default_factory=list)
+    superseded: dict[str, float] = field(default_factory=dict)  # files kept for running queries, and since when
 
-def empty_catalog() -> Catalog:
-    return Catalog(
-        vidx_format=FORMAT,
-        generation=0,
-        next_video_id=1,
-        next_label=1,
-        next_import=1,
-        excludes=[],
-        profile=None,
-        channels={},
-        drafts={},
-        detectors={},
-        trained_to={},
-        replaced=[],
-        parts=[],
-        superseded={},
-    )
+    @classmethod
+    def from_json(cls, held: Mapping[str, Any]) -> Self:
+        """Raises KeyError, TypeError or AttributeError if anything essential is missing."""
 
+        def states(name: str) -> dict[str, ChannelState]:
+            return {
+                key: ChannelState(**state | {"model": state["model"] and StoredFile(**state["model"])})
+                for key, state in held[name].items()
+            }
 
-def channel_versions(catalog: Catalog) -> dict[str, ChannelState]:
-    """The channels and drafts, by version: all that a new shot must be described by."""
-    return {state["version"]: state for state in [*catalog["drafts"].values(), *catalog["channels"].values()]}
+        essential = {name: held[name] for name in ("generation", "next_video_id", "next_label", "replaced")}
+        catalog = cls(**{**held, **essential, "channels": states("channels"), "drafts": states("drafts")})
+        catalog.parts = [Part(**part) for part in held["parts"]]
+        catalog.detectors = {
+            concept: {channel: StoredFile(**file) for channel, file in files.items()}
+            for concept, files in held["detectors"].items()
+        }
+        return catalog
 
+    def to_json(self) -> str:
+        return json.dumps(self, default=vars)
 
-def live_files(catalog: Catalog) -> dict[str, StoredFile]:
-    models = [state["model"] for state in channel_versions(catalog).values()]
-    detectors = [file for by_channel in catalog["detectors"].values() for file in by_channel.values()]
-    return {file["name"]: file for file in [*catalog["parts"], *models, *detectors] if file}
+    def channel_versions(self) -> dict[str, ChannelState]:
+        """The channels and drafts, by version."""
+        return {state.version: state for state in [*self.drafts.values(), *self.channels.values()]}
 
+    def live_files(self) -> dict[str, StoredFile]:
+        models = [state.model for state in self.channel_versions().values()]
+        detectors = [file for by_channel in self.detectors.values() for file in by_channel.values()]
+        return {file.name: file for file in [*self.parts, *models, *detectors] if file}
 
-def is_index(folder: Path) -> bool:
-    try:
-        if not (folder / CATALOG).is_file():
-            return False
-        with (folder / CATALOG).open("rb") as file:
-            return _MARK.encode() in file.read(64)
-    except OSError:
-        return False
+    def new_video_id(self) -> int:
+        self.next_video_id += 1
+        return self.next_video_id - 1
 
+    def new_import(self, labels: int) -> tuple[int, range]:
+        """The number of an import, and the sequence numbers of its labels."""
+        self.next_import, self.next_label = self.next_import + 1, self.next_label + labels
+        return self.next_import - 1, range(self.next_label - labels, self.next_label)
 
-def read_catalog(folder: Path) -> Catalog:
-    if not folder.exists():
-        raise FileError(folder, "there is no index here. Make one with `vidx ingest`, or name yours with --index.")
-    catalog = parse_catalog(folder / CATALOG)
-    if catalog is None and history(folder) and (folder / DATA).is_dir():
-        raise DamagedFile(folder / CATALOG, "is damaged or missing. `vidx check` restores it from its copy.")
-    if catalog is None:
-        cause = f"its {CATALOG} is not one of vidx's" if (folder / CATALOG).exists() else f"it has no {CATALOG}"
-        raise FileError(folder, f"is not a vidx index ({cause}). Name the index folder with --index.")
-    return catalog
+    def configure(self, profile: dict[str, Any], excludes: list[str]) -> None:
+        self.profile, self.excludes = profile, excludes
 
+    def set_replaced(self, changes: Mapping[int, bool]) -> None:
+        kept = set(self.replaced) - changes.keys()
+        self.replaced = sorted(kept | {video_id for video_id, is_replaced in changes.items() if is_replaced})
 
-def parse_catalog(path: Path) -> Catalog | None:
-    """None if there is no sound catalog at this path."""
-    try:
-        catalog = json.loads(path.read_bytes())
-        newer = catalog[_MARK] > FORMAT
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError, KeyError, TypeError):
-        return None
-    if newer:
-        problem = f"has index format {catalog[_MARK]}, and this vidx reads up to {FORMAT}. Upgrade vidx."
-        raise FileError(path.parent, problem)
-    return cast(Catalog, {**empty_catalog(), **catalog}) if catalog.keys() >= _ESSENTIAL else None
+    def set_detectors(self, concept: str, files: dict[str, StoredFile], trained_to: int) -> None:
+        self.detectors[concept], self.trained_to[concept] = files, trained_to
 
+    def has_seen(self, concept: str, sequence: int) -> bool:
+        """Whether a concept was trained after this label was given, and has lost no label since."""
+        return sequence < self.trained_to.get(concept, self.next_label)
 
-def history_path(folder: Path, generation: int) -> Path:
-    """A copy of one catalog. A reader holds it, which keeps the files that it names."""
-    return folder / HISTORY / f"{generation}.json"
+    def outdate(self, concepts: Iterable[str]) -> None:
+        """Record that these concepts have lost labels, so that `vidx status` calls for training them again."""
+        self.trained_to |= dict.fromkeys(self.detectors.keys() & concepts, 0)
 
-
-def history(folder: Path) -> list[Path]:
-    """The copies of catalogs, oldest first."""
-    copies = (path for path in (folder / HISTORY).glob("*.json") if path.stem.isdecimal())
-    return sorted(copies, key=lambda path: int(path.stem))
-
-
-def write_catalog(folder: Path, catalog: Catalog) -> None:
-    """Replace the catalog in one step that survives a crash or a power cut. The caller holds the commit lock."""
-    text, draft = json.dumps(catalog), folder / f"{CATALOG}.new"
-    for path in (history_path(folder, catalog["generation"]), draft):
-        path.parent.mkdir(exist_ok=True)
-        path.write_text(text, encoding="utf-8")
-    sync(draft)
-    for delay_s in (0.01, 0.05, 0.2, 1.0, 3.0):
-        try:
-            draft.replace(folder / CATALOG)
-            break
-        except PermissionError:  # Windows cannot replace a file while a reader has it open
-            time.sleep(delay_s)
-    else:
-        draft.replace(folder / CATALOG)
-    sync(folder)
-
-
-def sync(path: Path) -> None:
-    """Flush a file, or a folder's list of names, to the disk."""
-    is_folder = path.is_dir()
-    if os.name == "nt" and is_folder:
-        return
-    descriptor = os.open(path, os.O_RDONLY if is_folder else os.O_RDWR)
-    try:
-        os.fsync(descriptor)
-    except OSError as error:
-        if not (is_folder and error.errno in (errno.EINVAL, errno.ENOTSUP)):  # network shares flush no folders
-            raise
-    finally:
-        os.close(descriptor)
+    def rename_detectors(self, old: str, new: str, rewritten: Mapping[StoredFile, StoredFile]) -> None:
+        self.set_detectors(new, self.detectors.pop(old), self.trained_to.pop(old, self.next_label))
+        for files in self.detectors.values():
+            files |= {channel: rewritten.get(file, file) for channel, file in files.items()}

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from vidx.store.activity import ALIVE
-from vidx.store.catalog import DATA, STAGING, Catalog, history, history_path, live_files, parse_catalog
+from vidx.store.catalog import Catalog
+from vidx.store.catalog_file import DATA, STAGING, history, history_path, parse_catalog
 from vidx.store.holds import is_held
 
 GRACE_S = 600  # how long superseded files stay for readers that hold nothing, such as other programs
@@ -14,13 +15,13 @@ GRACE_S = 600  # how long superseded files stay for readers that hold nothing, s
 
 def clear_unused(folder: Path, catalog: Catalog, spared: Container[str] = ()) -> int:
     """Delete the data that neither this catalog nor a running reader needs. Returns the bytes freed."""
-    needed, freed = set(live_files(catalog)), 0
+    needed, freed = set(catalog.live_files()), 0
     for copy in history(folder):
         # The latest copy always counts, lest a flipped bit in the catalog condemn a live file.
-        if copy != history_path(folder, catalog["generation"]) and not is_held(copy):
+        if copy != history_path(folder, catalog.generation) and not is_held(copy):
             _delete(copy)
         elif earlier := parse_catalog(copy):
-            needed |= live_files(earlier).keys()
+            needed |= earlier.live_files().keys()
     for path in (folder / DATA).iterdir():
         if path.name not in needed and path.name not in spared:
             freed += _delete(path)

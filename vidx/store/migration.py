@@ -7,20 +7,31 @@ from collections.abc import Callable, Sequence
 
 from vidx.store.catalog import FORMAT, Catalog, Part
 
-# The format that last changed each table. Format 2 only added columns, which are NULL in the rows of format 1.
-_CHANGED_IN = {"videos": 2, "files": 2, "labels": 2}
+# For each table that format 2 changed: the table of format 1 that held its rows, and the query that selects them.
+# Columns that are new are NULL.
+_FROM_FORMAT_1 = {
+    "videos": ("videos", "FROM {}"),
+    "files": ("files", "FROM {}"),
+    "labels": ("labels", "FROM {}"),
+    "vectors": ("features", "SELECT * EXCLUDE (words, bits) FROM {} WHERE words IS NULL AND bits IS NULL"),
+    "signs": ("features", "SELECT * EXCLUDE (vector, words) FROM {} WHERE bits IS NOT NULL"),
+    "bags": ("features", "SELECT * EXCLUDE (bits) RENAME (vector AS weights) FROM {} WHERE words IS NOT NULL"),
+}
 
 
-def is_outdated(part: Part) -> bool:
-    return part.get("format", 1) < _CHANGED_IN.get(part["table"], 1)
+def new_tables(part: Part) -> list[str]:
+    """The tables that a file's rows belong in, if it must be migrated."""
+    return [table for table, (old, _) in _FROM_FORMAT_1.items() if part.format == 1 and part.table == old]
 
 
 def needs_migration(catalog: Catalog) -> bool:
-    return catalog["vidx_format"] < FORMAT or any(map(is_outdated, catalog["parts"]))
+    return catalog.vidx_format < FORMAT or any(map(new_tables, catalog.parts))
 
 
 def in_current_format(table: str, parts: Sequence[Part], scan: Callable[[Sequence[Part]], str]) -> str:
-    """A query for the rows of these files. `scan` gives the SQL that reads some files with the same columns."""
-    current, outdated = ([part for part in parts if is_outdated(part) == old] for old in (False, True))
+    """A query for a table's rows in any of these files. `scan` gives the SQL that reads files with the same columns."""
+    current = [part for part in parts if part.table == table and not new_tables(part)]
     query = f"FROM {scan(current) if current else f'layout.{table}'}"
-    return f"{query} UNION ALL BY NAME FROM {scan(outdated)}" if outdated else query
+    if table in _FROM_FORMAT_1 and (outdated := [part for part in parts if table in new_tables(part)]):
+        query += f" UNION ALL BY NAME {_FROM_FORMAT_1[table][1].format(scan(outdated))}"
+    return query

@@ -1,10 +1,8 @@
 """Writing rows to Parquet files."""
 
-import functools
 import hashlib
 import uuid
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import TypeAlias
@@ -14,38 +12,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
 
-from vidx import database
-from vidx.store.catalog import FORMAT, Part, StoredFile, sync
-from vidx.store.snapshot import TABLES
+from vidx.store.catalog import FORMAT, Part, StoredFile
+from vidx.store.catalog_file import sync
+from vidx.store.tables import TABLES, schemas
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
 
 
-@dataclass(frozen=True)
-class Layout:
-    order: str | None  # rows are merged in this order, so that filters can skip row groups
-    key: str | None = None  # many rows with one value of this column get files of their own, which can go whole
-    group_rows: int = 65_536
-    file_bytes: int = 2**24  # changing a row rewrites its file
-    compression: str = "snappy"
-    best_rows: int | None = None  # a key's first rows get a small row group, which is all that a top-k reads
-    unmixed: bool = False  # no row group holds two keys, however few rows they have
-
-
-LAYOUTS = {
-    "videos": Layout("video_id", file_bytes=2**22),
-    "files": Layout("path_bytes", file_bytes=2**22),
-    "shots": Layout("video_id, start_frame", file_bytes=2**27, compression="none"),
-    "keyframes": Layout(None, group_rows=64, file_bytes=2**28, compression="none"),
-    # Unmixed, because DuckDB's list arithmetic fails on a vector that was read beside another channel's NULL.
-    "features": Layout("version, video_id", "version", 2048, file_bytes=2**27, compression="zstd", unmixed=True),
-    "labels": Layout("concept, sequence", file_bytes=2**22),
-    "concepts": Layout("concept"),
-    "experiments": Layout("experiment, cell, concept"),
-    "fusion_weights": Layout("concept, channel"),
-    "scores": Layout("concept, channel, video_id", "concept", file_bytes=2**26),
-    "fused_scores": Layout("concept, score DESC", "concept", file_bytes=2**26, best_rows=4096),
-}
 _OWN_FILE_BYTES = 2**20  # in memory
 _FEW_VALUES = [
     *("channel", "collection", "concept", "segmentation", "state", "status", "transition", "version", "video_id"),
@@ -53,15 +26,9 @@ _FEW_VALUES = [
 ]
 
 
-@functools.cache
-def schemas() -> dict[str, pa.Schema]:
-    with database.connect("schema") as connection:
-        return {table: connection.sql(f"FROM layout.{table}").to_arrow_table().schema for table in TABLES}
-
-
 def write_parts(folder: Path, table: str, batches: Iterable[Rows]) -> list[Part]:
     """Write rows to new files in `folder`, and flush them to the disk."""
-    schema, column = schemas()[table], LAYOUTS[table].key
+    schema, column = schemas()[table], TABLES[table].key
     tables = (pa.table(batch).select(schema.names).cast(schema) for batch in batches)
     apart: list[Part] = []
 
@@ -70,7 +37,7 @@ def write_parts(folder: Path, table: str, batches: Iterable[Rows]) -> list[Part]
             head, size = [], 0
             for piece in run:
                 head.append(piece)
-                if (size := size + piece.nbytes) >= _OWN_FILE_BYTES:
+                if (size := size + piece.nbytes) >= _OWN_FILE_BYTES or TABLES[table].made_by == "features":
                     apart.extend(_write_files(folder, table, chain(head, run), key))
                     break
             else:
@@ -93,9 +60,9 @@ def seal(path: Path) -> StoredFile:
 def damage(path: Path, file: StoredFile) -> str | None:
     """How a file differs from what was written, if it does."""
     try:
-        if (size := path.stat().st_size) != file["bytes"]:
-            return f"has {size} bytes instead of {file['bytes']}"
-        return None if _checksum(path) == file["checksum"] else "has changed since it was written"
+        if (size := path.stat().st_size) != file.bytes:
+            return f"has {size} bytes instead of {file.bytes}"
+        return None if _checksum(path) == file.checksum else "has changed since it was written"
     except FileNotFoundError:
         return "is missing"
     except PermissionError:
@@ -110,29 +77,36 @@ def _checksum(path: Path) -> str:
 
 
 def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str | None) -> Iterator[Part]:
-    layout, schema = LAYOUTS[table], schemas()[table]
+    layout, schema = TABLES[table], schemas()[table]
     options = {
         "compression": layout.compression,
         "use_dictionary": _FEW_VALUES,
         # The least and greatest picture or vector would only swell the footer, which every query reads.
         "write_statistics": [
-            name for name in schema.names if name != "jpeg" and not schema.field(name).type.num_fields
+            name for name in schema.names if name not in ("jpeg", "bits") and not schema.field(name).type.num_fields
         ],
     }
     first_rows = layout.best_rows or layout.group_rows
-    # In a shared file, each key begins somewhere.
-    sizes = first_rows, first_rows if key is None else layout.group_rows
-    runs = (run for _, run in _runs(tables, layout.key)) if layout.key and layout.unmixed else [tables]
-    groups = (group for run in runs for group in _row_groups(run, *sizes))
+    # The best rows of a key may lie anywhere in a file that several keys share, so all of its groups are small.
+    groups = map(_fixed_width, _row_groups(tables, first_rows, first_rows if key is None else layout.group_rows))
     for first in groups:
-        path, rows = new_path(folder, table, ".parquet"), 0
-        with path.open("wb") as file, pq.ParquetWriter(file, schema, **options) as writer:
+        path, rows = new_path(folder, "features" if layout.made_by == "features" else table, ".parquet"), 0
+        with path.open("wb") as file, pq.ParquetWriter(file, first.schema, **options) as writer:
             for group in chain([first], groups):
                 writer.write_table(group)
                 rows += len(group)
                 if file.tell() >= layout.file_bytes:
                     break
-        yield Part(**seal(path), table=table, rows=rows, key=key, format=FORMAT)
+        yield Part(**vars(seal(path)), table=table, rows=rows, key=key, format=FORMAT)
+
+
+def _fixed_width(rows: pa.Table) -> pa.Table:
+    """The rows with the width of their vectors in the type, which refuses one of another width."""
+    name, first = rows.column_names[-1], rows.columns[-1][0]
+    if name not in ("vector", "bits"):
+        return rows
+    kind = pa.list_(pa.float32(), len(first)) if name == "vector" else pa.binary(len(first.as_py()))
+    return rows.set_column(rows.num_columns - 1, name, rows[name].cast(kind))
 
 
 def _runs(tables: Iterable[pa.Table], column: str) -> Iterator[tuple[str, Iterator[pa.Table]]]:

@@ -1,28 +1,26 @@
 """The index as one catalog has it. Reading waits for no writer and writes nothing."""
 
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import duckdb
 
 from vidx import database
-from vidx.database import Connection, file_pattern, literal
-from vidx.errors import VidxError, suggest
-from vidx.store.catalog import DATA, Catalog, Part, StoredFile, history_path, read_catalog
+from vidx.database import Connection
+from vidx.quoting import file_pattern, list_literal, literal
+from vidx.store.catalog import Catalog, Part, StoredFile
+from vidx.store.catalog_file import DATA, history_path, read_catalog
 from vidx.store.holds import Hold
-from vidx.store.migration import in_current_format
+from vidx.store.migration import in_current_format, new_tables
+from vidx.store.tables import TABLES, connect_empty
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-TABLES = (
-    *("videos", "files", "shots", "keyframes", "features", "labels"),
-    *("concepts", "fusion_weights", "scores", "fused_scores", "experiments"),
-)
 # The scripts of `sql/` that a user's connection or relation has. Each may build on those before it.
-MACROS = ("labels", "fusion", "concepts", "ranking", "similarity", "measures", "measures_inferred")
+MACROS = ("labels", "fusion", "concepts", "occurrences", "ranking", "similarity", "measures", "measures_inferred")
 
 
 class Snapshot:
@@ -36,16 +34,17 @@ class Snapshot:
         self._outdated: set[str] = set()  # tables whose files have changed since the connection's views were made
 
     def path(self, file: StoredFile) -> Path:
-        return self.folder / DATA / file["name"]
+        return self.folder / DATA / file.name
 
     def parts(self, table: str) -> list[Part]:
-        return [part for part in self.catalog["parts"] if part["table"] == table]
+        return [part for part in self.catalog.parts if part.table == table]
 
     def has(self, parts: Iterable[Part]) -> bool:
-        return {part["name"] for part in parts} <= {part["name"] for part in self.catalog["parts"]}
+        return {part.name for part in parts} <= {part.name for part in self.catalog.parts}
 
-    def count(self, table: str) -> int:
-        return sum(part["rows"] for part in self.parts(table))
+    def count(self, *tables: str) -> int:
+        """How many rows these tables store, with those of replaced videos."""
+        return sum(part.rows for part in self.catalog.parts if {part.table, *new_tables(part)}.intersection(tables))
 
     def connect(self) -> Connection:
         """A new connection with every table and macro that users have."""
@@ -76,43 +75,33 @@ class Snapshot:
     def table(self, query: str, *parameters: Any) -> "pa.Table":
         return self.connection.sql(query, params=parameters).to_arrow_table()
 
-    def check_collection(self, collection: str | None) -> None:
-        if collection is not None:
-            known = [name for (name,) in self.rows("SELECT DISTINCT collection FROM videos")]
-            if collection not in known:
-                raise VidxError(f"The index has no collection {collection!r}. {suggest(collection, known)}")
-
     def scan(self, parts: Sequence[Part]) -> str:
         """SQL that reads these files."""
-        patterns = _list_literal(file_pattern(self.path(part)) for part in parts)
+        patterns = list_literal(file_pattern(self.path(part)) for part in parts)
         # Otherwise a folder named like `year=2020` above the index would add a column.
         return f"read_parquet({patterns}, hive_partitioning = false)"
 
-    def select(self, table: str, parts: Sequence[Part], scan: Callable[[Sequence[Part]], str] | None = None) -> str:
-        """A query for the rows of some files of a table, with today's columns. `scan` stands in for this one's."""
-        return in_current_format(table, parts, scan or self.scan)
-
     def _connect_stored(self) -> Connection:
-        connection = database.connect("schema")
+        connection = connect_empty()
         weakref.finalize(connection, id, self._hold)  # only to keep the hold alive with the connection
         for table in TABLES:
             self._define(connection, table)
-        replaced = ", ".join(str(int(video_id)) for video_id in self.catalog["replaced"])
-        versions = _list_literal(state["version"] for state in self.catalog["channels"].values())
+        replaced = ", ".join(str(int(video_id)) for video_id in self.catalog.replaced)
+        versions = list_literal(state.version for state in self.catalog.channels.values())
         connection.execute(f"CREATE MACRO is_live(id) AS {f'id NOT IN ({replaced})' if replaced else 'true'}")
         connection.execute(f"CREATE MACRO is_current(version) AS list_contains({versions}, version)")
-        kinds = [state["settings"]["kind"] for state in self.catalog["channels"].values()]
-        by_name = f"({_list_literal(kinds)})[list_position({_list_literal(self.catalog['channels'])}, channel)]"
+        kinds = [state.settings["kind"] for state in self.catalog.channels.values()]
+        by_name = f"({list_literal(kinds)})[list_position({list_literal(self.catalog.channels)}, channel)]"
         connection.execute(f"CREATE MACRO kind_of(channel) AS {by_name}")
-        connection.execute(f"CREATE MACRO trained_concepts() AS {_list_literal(self.catalog['detectors'])}")
+        connection.execute(f"CREATE MACRO trained_concepts() AS {list_literal(self.catalog.detectors)}")
         connection.execute(f"CREATE MACRO is_empty() AS {not self.count('shots')}")
         database.load(connection, "views")
         return connection
 
     def _define(self, connection: Connection, table: str) -> None:
-        view, parts = f"CREATE OR REPLACE VIEW stored.{table} AS", self.parts(table)
+        view = f"CREATE OR REPLACE VIEW stored.{table} AS"
         try:
-            connection.execute(f"{view} {self.select(table, parts)}")
+            connection.execute(f"{view} {in_current_format(table, self.catalog.parts, self.scan)}")
         except duckdb.InterruptException:
             raise
         except duckdb.Error as error:  # only the queries that need this table should fail
@@ -125,17 +114,13 @@ class Snapshot:
 def _hold_latest(folder: Path) -> tuple[Catalog, Hold | None]:
     catalog = read_catalog(folder)
     while True:
-        copy = history_path(folder, catalog["generation"])
+        copy = history_path(folder, catalog.generation)
         try:
             hold = Hold(copy)
         except OSError:
             hold = None
         # Clean-up spares the latest catalog's files. So if this one still is the latest, the hold came in time.
         latest = read_catalog(folder)
-        if latest["generation"] == catalog["generation"]:
+        if latest.generation == catalog.generation:
             return catalog, hold
         catalog = latest
-
-
-def _list_literal(texts: Iterable[str]) -> str:
-    return f"[{', '.join(map(literal, texts))}]::VARCHAR[]"

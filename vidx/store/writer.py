@@ -2,13 +2,13 @@
 
 import errno
 import gc
-import json
 import logging
 import shutil
 import time
 import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,20 +16,17 @@ import duckdb
 from filelock import FileLock, Timeout
 
 from vidx.errors import FileError
+from vidx.quoting import among_videos, literal
 from vidx.store.activity import ALIVE
-from vidx.store.catalog import (
+from vidx.store.catalog import FORMAT, Catalog, ChannelState, Part, StoredFile
+from vidx.store.catalog_file import (
     CATALOG,
     DATA,
-    FORMAT,
     HISTORY,
     STAGING,
     DamagedFile,
-    Part,
-    StoredFile,
-    empty_catalog,
     history,
     history_path,
-    live_files,
     parse_catalog,
     read_catalog,
     sync,
@@ -38,9 +35,10 @@ from vidx.store.catalog import (
 from vidx.store.cleaning import GRACE_S, clear_dead_stages, clear_unused
 from vidx.store.holds import Hold
 from vidx.store.merging import next_merge
-from vidx.store.migration import is_outdated, needs_migration
-from vidx.store.parts import LAYOUTS, Rows, damage, new_path, seal, write_parts
+from vidx.store.migration import in_current_format, needs_migration, new_tables
+from vidx.store.parts import Rows, damage, new_path, seal, write_parts
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import TABLES, made_by, schemas
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +61,7 @@ def create_index(folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / _COMMIT_LOCK):
             if not (folder / CATALOG).exists():
-                write_catalog(folder, empty_catalog())
+                write_catalog(folder, Catalog())
 
 
 def restore_catalog(folder: Path) -> bool:
@@ -119,36 +117,37 @@ class Writer:
         path.write_bytes(content)
         return seal(path)
 
-    def stage_copy(self, snapshot: Snapshot, parts: Sequence[Part], clause: str, *parameters: Any) -> list[Part]:
-        """New files with the rows of some files of one table, as a SQL clause filters or sorts them."""
-        if not parts:
-            return []
+    def stage_copy(
+        self, snapshot: Snapshot, table: str, parts: Sequence[Part], clause: str, *parameters: Any
+    ) -> list[Part]:
+        """New files with a table's rows in some old ones, as a SQL clause filters or sorts them."""
         for part in parts:  # a new checksum must not vouch for damaged rows
             if problem := damage(snapshot.path(part), part):
                 raise DamagedFile(snapshot.path(part), f"{problem}. Run `vidx check`.")
-        table = parts[0]["table"]
-        result = snapshot.connection.sql(f"FROM ({snapshot.select(table, parts)}) {clause}", params=parameters)
-        return self.stage_rows(table, result.to_arrow_reader(LAYOUTS[table].group_rows))
+        query = f"FROM ({in_current_format(table, parts, snapshot.scan)}) {clause}"
+        result = snapshot.connection.sql(query, params=parameters)
+        return self.stage_rows(table, result.to_arrow_reader(TABLES[table].group_rows))
 
     def path(self, file: StoredFile) -> Path:
         """Where a file is, whether or not it has been committed."""
-        staged = self.stage / file["name"]
-        return staged if staged.exists() else self.folder / DATA / file["name"]
+        staged = self.stage / file.name
+        return staged if staged.exists() else self.folder / DATA / file.name
 
     @contextmanager
     def commit(self) -> Iterator["Commit"]:
         """Edit the latest catalog. All of the edits take effect together at the end, or none on an exception."""
         with self._commit() as commit:
             yield commit
-        self._compact(commit.catalog["parts"], commit.changed_tables)
+        self._compact(commit.catalog.parts, commit.changed_tables & TABLES.keys())
 
     def migrate(self) -> None:
         """Rewrite the files of an earlier format, in one commit. A damaged one stays for `vidx check` to deal with."""
         with self._commit() as commit:
-            for part in filter(is_outdated, commit.catalog["parts"]):
+            for part in filter(new_tables, commit.catalog.parts):
                 with suppress(DamagedFile):
-                    commit.swap([part], self.stage_copy(commit, [part], ""))
-            commit.catalog["vidx_format"] = FORMAT
+                    copies = (self.stage_copy(commit, table, [part], _in_order(table)) for table in new_tables(part))
+                    commit.swap([part], list(chain(*copies)))
+            commit.catalog.vidx_format = FORMAT
 
     @contextmanager
     def changing_models(self) -> Iterator[None]:
@@ -173,7 +172,7 @@ class Writer:
 
     def _compact(self, parts: Sequence[Part], tables: Collection[str]) -> None:
         """Merge small files without holding the lock. A failure here takes nothing from the commit before it."""
-        while old := next_merge(p for p in parts if p["table"] in tables and p["name"] not in self._unmergeable):
+        while old := next_merge(p for p in parts if p.table in tables and p.name not in self._unmergeable):
             try:
                 parts = self._merge(old)
             except DamagedFile as error:
@@ -185,15 +184,15 @@ class Writer:
 
     def _merge(self, old: Sequence[Part]) -> list[Part]:
         """Returns the catalog's parts afterwards. Nothing changes if another writer replaced one of these first."""
-        snapshot, order = self.read(), LAYOUTS[old[0]["table"]].order
+        snapshot, table = self.read(), old[0].table
         if not snapshot.has(old):
-            return snapshot.catalog["parts"]
+            return snapshot.catalog.parts
         with open_writer(self.folder) as merger:  # its stage takes away whatever is not committed
-            merged = merger.stage_copy(snapshot, old, f"ORDER BY {order}" if order else "")
+            merged = merger.stage_copy(snapshot, table, old, _in_order(table))
             with merger._commit() as commit:
                 if commit.has(old):
                     commit.swap(old, merged)
-        return commit.catalog["parts"]
+        return commit.catalog.parts
 
 
 class Commit(Snapshot):
@@ -201,12 +200,12 @@ class Commit(Snapshot):
 
     def __init__(self, writer: Writer) -> None:
         super().__init__(writer.folder, read_catalog(writer.folder))
-        self._writer, self._before = writer, json.dumps(self.catalog)
-        self._was_live = live_files(self.catalog).keys()
+        self._writer, self._before = writer, self.catalog.to_json()
+        self._was_live = self.catalog.live_files().keys()
         self.changed_tables: set[str] = set()
 
     def path(self, file: StoredFile) -> Path:
-        return super().path(file) if file["name"] in self._was_live else self._writer.path(file)
+        return super().path(file) if file.name in self._was_live else self._writer.path(file)
 
     def add(self, parts: Sequence[Part]) -> None:
         self.swap([], parts)
@@ -224,32 +223,67 @@ class Commit(Snapshot):
         )
         matches = {Path(name).name: count for name, count in found}
         for part in parts:
-            if count := matches.get(part["name"]):
-                mixed = [part] if count < part["rows"] else []
-                self.swap([part], self._writer.stage_copy(self, mixed, f"WHERE ({condition}) IS NOT TRUE", *parameters))
+            if count := matches.get(part.name):
+                rest = f"WHERE ({condition}) IS NOT TRUE"
+                kept = self._writer.stage_copy(self, table, [part], rest, *parameters) if count < part.rows else []
+                self.swap([part], kept)
+
+    def replace(self, tables: Sequence[str], key: str, parts: Sequence[Part]) -> None:
+        """Add staged files, in place of whatever these tables have for the same videos and values of a column."""
+        staged = " UNION ".join(f"SELECT {key}, video_id FROM {self.scan([part])}" for part in parts)
+        self.connection.execute(f"CREATE OR REPLACE TEMP TABLE staged AS {staged}")
+        videos = among_videos(video_id for (video_id,) in self.rows("SELECT DISTINCT video_id FROM staged"))
+        for table in tables:
+            self.delete(table, f"{videos} AND ({key}, video_id) IN (SELECT ({key}, video_id) FROM staged)")
+        self.add(parts)
+
+    def drop_videos(self, video_ids: Sequence[int]) -> None:
+        """Remove every row of these videos. Labels belong to content, and are not touched."""
+        for table, schema in schemas().items() if video_ids else ():
+            if "video_id" in schema.names:
+                self.delete(table, among_videos(video_ids))
+        self.catalog.set_replaced(dict.fromkeys(video_ids, False))
+
+    def drop_concepts(self, concepts: Iterable[str]) -> None:
+        """Remove all that training made for these concepts. Their labels stay."""
+        trained = [concept for concept in concepts if self.catalog.detectors.pop(concept, None) is not None]
+        for concept in trained:
+            self.catalog.trained_to.pop(concept, None)
+        for table in made_by("training") if trained else ():
+            self.delete(table, f"concept IN ({', '.join(map(literal, trained))})")
+
+    def set_channels(self, channels: dict[str, ChannelState], drafts: dict[str, ChannelState]) -> None:
+        """The features of any version that is no longer named go."""
+        self.catalog.channels, self.catalog.drafts = channels, drafts
+        versions = self.catalog.channel_versions()
+        self.swap([part for table in made_by("features") for part in self.parts(table) if part.key not in versions], [])
 
     def swap(self, old: Sequence[Part], new: Sequence[Part]) -> None:
-        gone, tables = {part["name"] for part in old}, {part["table"] for part in [*old, *new]}
-        self.catalog["parts"] = [part for part in self.catalog["parts"] if part["name"] not in gone] + list(new)
+        gone, tables = {part.name for part in old}, {part.table for part in [*old, *new]}
+        self.catalog.parts = [part for part in self.catalog.parts if part.name not in gone] + list(new)
         self.changed_tables |= tables
-        self._outdated |= tables
+        self._outdated |= tables & TABLES.keys() | {table for part in old for table in new_tables(part)}
 
     def publish(self) -> None:
-        if json.dumps(self.catalog) == self._before:
+        if self.catalog.to_json() == self._before:
             return
-        data, live = self.folder / DATA, live_files(self.catalog)
+        data, live = self.folder / DATA, self.catalog.live_files()
         for name in live.keys() - self._was_live:
             if not (data / name).exists():
                 (self._writer.stage / name).rename(data / name)
         sync(data)
         # Files that a crash left between this move and the swap are collected along with superseded ones.
-        now, before = time.time(), self.catalog["superseded"]
+        now, before = time.time(), self.catalog.superseded
         unused = {path.name: before.get(path.name, now) for path in data.iterdir() if path.name not in live}
-        self.catalog["superseded"] = unused
-        self.catalog["generation"] += 1
+        self.catalog.superseded = unused
+        self.catalog.generation += 1
         write_catalog(self.folder, self.catalog)
         with suppress(OSError):
             clear_unused(self.folder, self.catalog, {name for name, since in unused.items() if since > now - GRACE_S})
+
+
+def _in_order(table: str) -> str:
+    return f"ORDER BY {TABLES[table].order}" if TABLES[table].order else ""
 
 
 @contextmanager

@@ -10,9 +10,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.errors import UsageError, VidxError
+from vidx.filters import Filter
 from vidx.labels.importing import append_labels
-from vidx.store.parts import schemas
 from vidx.store.snapshot import Snapshot
+from vidx.store.tables import schemas
 from vidx.store.writer import open_writer
 
 Receipt = tuple[int, int]  # the labels' sequence numbers, without the end
@@ -30,13 +31,13 @@ def mark(folder: Path, concept: str, labels: Mapping[str, int]) -> Receipt:
         shots = {row["shot_id"]: row for row in commit.table(_SHOTS, list(labels)).to_pylist()}
         if unknown := labels.keys() - shots.keys():
             raise VidxError(f"The index has no shot {min(unknown)!r}. Nothing was labelled.")
-        collection = trained_collection(commit, concept)
+        collection = trained_on(commit, concept).collection
         if outside := [key for key, shot in shots.items() if collection not in (None, shot["collection"])]:
             raise VidxError(
                 f"{concept!r} learns from collection {collection!r} only, and {outside[0]} is outside it. "
                 "To learn from every collection, run `vidx train` on the concept without --collection."
             )
-        first = commit.catalog["next_label"]
+        first = commit.catalog.next_label
         rows = [shots[shot_id] | {"concept": concept, "label": int(label)} for shot_id, label in labels.items()]
         append_labels(commit, pa.Table.from_pylist(rows, schemas()["labels"]))
     return first, first + len(rows)
@@ -47,12 +48,11 @@ def unmark(folder: Path, concept: str, receipt: Receipt) -> None:
     condition = "lower(concept) = lower(?) AND shot_id IS NOT NULL AND sequence >= ? AND sequence < ?"
     with open_writer(folder) as writer, writer.commit() as commit:
         commit.delete("labels", condition, concept, *receipt)
-        for name, seen in commit.catalog["trained_to"].items():
-            if commit.changed_tables and name.lower() == concept.lower() and seen > receipt[0]:
-                commit.catalog["trained_to"][name] = 0  # so that `vidx status` calls for training again
+        if commit.changed_tables and commit.catalog.has_seen(concept, receipt[0]):
+            commit.catalog.outdate([concept])
 
 
-def trained_collection(snapshot: Snapshot, concept: str) -> str | None:
+def trained_on(snapshot: Snapshot, concept: str) -> Filter:
     """A concept that was trained on one collection stays so: the others may be held out for testing."""
     found = snapshot.rows("SELECT collection FROM concepts WHERE lower(concept) = lower(?)", concept)
-    return found[0][0] if found else None
+    return Filter(found[0][0] if found else None)

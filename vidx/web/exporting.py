@@ -13,7 +13,7 @@ from flask import Blueprint, Response, send_file
 from vidx.errors import UsageError, VidxError
 from vidx.export.kinds import EXTENSIONS
 from vidx.rows import json_value, rows_of
-from vidx.search.query import ready_made
+from vidx.sql.statements import ready_made
 from vidx.web import inputs
 from vidx.web.site import site
 

@@ -22,8 +22,12 @@ class Input(BaseModel):
 
 
 class Search(Input):
+    """Any other field is a clause that takes words. `Query` refuses a name that is none."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Name | None]
+
     concept: ConceptName | None = None
-    text: Name | None = None
     like: Annotated[str, Field(pattern=r"^shot\d+_\d+$")] | None = None  # never a path on the server
     picture: Name | None = None
     cluster: Annotated[int, Field(ge=0)] | None = None

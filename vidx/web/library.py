@@ -1,15 +1,16 @@
 """What the page shows of an index, read through one connection that lasts until the next commit."""
 
-import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from werkzeug.exceptions import NotFound
 
 import vidx
 from vidx.database import Connection
-from vidx.search.query import sql_errors
+from vidx.sql.statements import sql_errors
+from vidx.store.readers import read_keyframes
 
 Record = dict[str, Any]
 
@@ -65,10 +66,10 @@ class Library:
         }
 
     def keyframe(self, shot_id: str) -> bytes:
-        # Files are in order of video, so the number in the id lets the scan skip nearly all of them.
-        video = re.match(r"shot(\d{1,9})_", shot_id)
-        query = f"SELECT jpeg FROM stored.keyframes WHERE shot_id = ? AND video_id = {int(video[1]) if video else 0}"
-        return bytes(self._one("shot", shot_id, query)["jpeg"])
+        with self._cursor() as cursor:
+            if not (found := read_keyframes(cursor, [shot_id])):
+                raise NotFound(f"The index has no shot {shot_id!r}.")
+        return found[shot_id]
 
     def videos(self, name: str, top: int) -> list[Record]:
         return self.records(_VIDEOS, name, top)
@@ -84,6 +85,11 @@ class Library:
         return video | {"shots": shots, "timeline": self.records(query, video_id)}
 
     def records(self, query: str, *parameters: object) -> list[Record]:
+        with self._cursor() as cursor:
+            return list(cursor.sql(query, params=parameters).to_arrow_table().to_pylist())
+
+    @contextmanager
+    def _cursor(self) -> Iterator[Connection]:
         generation = self._index.generation()
         with self._lock:
             if self._connection is None or generation != self._generation:
@@ -92,7 +98,7 @@ class Library:
             connection = self._connection
             cursor = connection.cursor()
         with sql_errors(), cursor:
-            return list(cursor.sql(query, params=parameters).to_arrow_table().to_pylist())
+            yield cursor
 
     def _shots_of(self, video_id: int) -> list[Record]:
         query = f"SELECT {_CARD} FROM shots JOIN videos USING (video_id) WHERE video_id = ? ORDER BY start_s, shot_id"

@@ -10,8 +10,8 @@ import pyarrow as pa
 from flask import current_app
 
 import vidx
-from vidx.errors import UsageError, VidxError
-from vidx.search.query import sql_errors
+from vidx.errors import VidxError
+from vidx.sql.statements import sql_errors
 from vidx.web.inputs import Search
 from vidx.web.library import Library
 from vidx.web.previews import Previews
@@ -48,21 +48,16 @@ class Site:
 
     def search(self, wanted: Search) -> pa.Table:
         """The columns of `top_shots`."""
-        if (
-            sum(way is not None for way in (wanted.concept, wanted.text, wanted.like, wanted.picture, wanted.cluster))
-            != 1
-        ):
-            raise UsageError("Search by one of: concept, text, like, picture or cluster.")
-        options = wanted.model_dump(include={"top", "collection", "all_shots"})
         if wanted.picture is not None and wanted.picture not in self._pictures:
             raise VidxError("The server no longer has that picture. Drop it on the page again.")
         if wanted.concept is not None:
             self.trainer.train(wanted.concept, if_stale=True)
+        options = wanted.model_dump(exclude={"picture", "like", "cluster"})
+        options["like"] = [example for example in (self._pictures.get(wanted.picture or ""), wanted.like) if example]
         with sql_errors():
             if wanted.cluster is not None:
                 return self.teacher.cluster(wanted.cluster, **options).to_arrow_table()
-            like = self._pictures.get(wanted.picture or "", wanted.like)
-            return self.index.search(wanted.concept, text=wanted.text, like=like, **options).to_arrow_table()
+            return self.index.search(**options).to_arrow_table()
 
 
 def site() -> Site:

@@ -1,0 +1,1 @@
+"""Keeping derived data current: features, detectors, scores and cues."""

@@ -1,0 +1,49 @@
+"""Features, which are derived from keyframes."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Self
+
+from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
+from vidx.store.catalog import ChannelState
+from vidx.store.snapshot import Snapshot
+from vidx.store.tables import made_by
+
+if TYPE_CHECKING:
+    from vidx.features.jobs import Describers
+    from vidx.workers import Pool
+
+
+class Features(Derivation):
+    step, tables, key = "Describing keyframes", made_by("features"), "version"
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        states = snapshot.catalog.channel_versions()
+        return cls({version: Output(f"channel {state.name}", version) for version, state in states.items()})
+
+    def covered(self) -> str:
+        return " UNION ALL ".join(with_every_shot(table, self.key) for table in self.tables)
+
+    def seems_whole(self, snapshot: Snapshot) -> bool:
+        return snapshot.count(*self.tables) == snapshot.count("shots") * len(self.outputs)
+
+    def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
+        from vidx.features.describing import describe
+        from vidx.store.vectors import feature_rows
+
+        shots = snapshot.table(f"FROM stored.keyframes WHERE {videos} ORDER BY video_id, len(shot_id), shot_id")
+        states = {key: state for key, state in snapshot.catalog.channel_versions().items() if key in keys}
+        for version, vectors in describe(
+            shots["jpeg"].to_pylist(), describers(snapshot, states), pool, advance
+        ).items():
+            table, rows = feature_rows(shots, states[version], vectors)
+            yield table, [rows]
+
+
+def describers(snapshot: Snapshot, states: Mapping[str, ChannelState]) -> "Describers":
+    from vidx.profiles import channel_of
+
+    return {
+        key: (channel_of(state).extractor, snapshot.path(state.model) if state.model else None)
+        for key, state in states.items()
+    }

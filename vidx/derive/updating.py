@@ -1,0 +1,59 @@
+"""Running the derivations: on the stored videos, or on new ones before they are committed."""
+
+from collections.abc import Iterator, Sequence
+
+from vidx.derive.cues import Cues
+from vidx.derive.derivation import Derivation, Gap
+from vidx.derive.features import Features
+from vidx.derive.scores import Scores
+from vidx.quoting import among_videos
+from vidx.store.activity import progress
+from vidx.store.scratch import Scratch
+from vidx.store.snapshot import Snapshot
+from vidx.store.writer import Writer
+from vidx.workers import Pool
+
+# Each may read what those before it wrote.
+DERIVATIONS: list[type[Derivation]] = [Features, Scores, Cues]
+
+
+def fill_gaps(writer: Writer, pool: Pool, kinds: Sequence[type[Derivation]] = (), *, thorough: bool = False) -> None:
+    """Commit, step by step, whatever is missing or out of date. Other commands may run meanwhile."""
+    for kind in kinds or DERIVATIONS:
+        snapshot = writer.read()
+        if gaps := list((derivation := kind.of(snapshot)).gaps(snapshot, thorough=thorough)):
+            with progress(writer.stage, kind.step, sum(gap.shots for gap in gaps)) as advance:
+                for gap in gaps:
+                    computed = derivation.compute(snapshot, gap.keys, among_videos(gap.video_ids), pool, advance)
+                    parts = [part for table, rows in computed for part in writer.stage_rows(table, rows)]
+                    with writer.commit() as commit:
+                        if parts and _is_still_wanted(commit, derivation, gap):
+                            commit.replace(kind.tables, kind.key, parts)
+
+
+def _is_still_wanted(commit: Snapshot, derivation: Derivation, gap: Gap) -> bool:
+    """Whoever changed a model meanwhile has derived its rows. After a `forget`, the next run does what is left."""
+    latest = derivation.of(commit).outputs
+    remaining = commit.rows(f"SELECT count(*) FROM stored.videos WHERE {among_videos(gap.video_ids)}")
+    return remaining == [(len(gap.video_ids),)] and all(latest.get(key) == derivation.outputs[key] for key in gap.keys)
+
+
+def derive_new(scratch: Scratch, models: Snapshot, pool: Pool) -> None:
+    """Give new videos all that needs no source file. Rows that came from other models than these are replaced."""
+    earlier = list(_at_once(scratch))
+    scratch.use_models(models)
+    for old, derivation in zip(earlier, _at_once(scratch), strict=True):
+        if outdated := [key for key, output in old.outputs.items() if derivation.outputs.get(key) != output]:
+            scratch.discard(old.tables, old.key, outdated)
+        for gap in list(derivation.gaps(scratch)):
+            for table, rows in derivation.compute(scratch, gap.keys, among_videos(gap.video_ids), pool, lambda _: None):
+                scratch.append(table, rows)
+
+
+def is_derived_for(scratch: Scratch, latest: Snapshot) -> bool:
+    """Whether the new videos' rows come from the models that the index has now."""
+    return [each.outputs for each in _at_once(scratch)] == [each.outputs for each in _at_once(latest)]
+
+
+def _at_once(snapshot: Snapshot) -> Iterator[Derivation]:
+    return (kind.of(snapshot) for kind in DERIVATIONS if not kind.needs_source)

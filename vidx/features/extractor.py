@@ -1,0 +1,89 @@
+"""What every kind of feature has: settings, and three steps from pictures to vectors."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, Self, TypeAlias
+
+import numpy as np
+
+from vidx.features.picture import Picture
+from vidx.settings import Settings
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# What the numbers of a vector are, which decides how vectors can be compared. Moments differ in sign and in scale.
+Values = Literal["histogram", "positions", "moments", "signs", "direction"]
+Step = Literal["extract", "learn", "encode"]
+Model = dict[str, np.ndarray]
+Vectors: TypeAlias = "np.ndarray | csr_array"  # a row for each picture: float32, or bits packed in uint8
+
+
+class TextEncoder(Protocol):
+    offset: ClassVar[float]
+
+    def directions(self, texts: Sequence[str]) -> np.ndarray:
+        """A row for each text. Its product with a picture's vector, plus `offset`, is the log odds of a match."""
+
+
+class Extractor(Settings):
+    """`extract` needs only the picture, `learn` fits a model to a sample, and `encode` applies that model."""
+
+    kind: str
+
+    values: ClassVar[Values]
+    uses_all_cores: ClassVar[bool] = False  # and so runs once, not in every worker
+    # Settings that can change without a new `extract`, and without a new `learn`.
+    after_extract: ClassVar[frozenset[str]] = frozenset()
+    after_learn: ClassVar[frozenset[str]] = frozenset()
+
+    @property
+    @abstractmethod
+    def blocks(self) -> list[int]:
+        """The length of each run of dimensions that the kernel compares on its own."""
+
+    @property
+    def width(self) -> int:
+        return sum(self.blocks)
+
+    @property
+    def text_encoder(self) -> TextEncoder | None:
+        """What places words among these vectors, if anything can."""
+        return None
+
+    @property
+    def sample_keyframes(self) -> int:
+        """How many keyframes to learn from: none, if it has nothing to learn."""
+        return 0
+
+    def resolved(self, folder: Path) -> Self:
+        """These settings, with the files that they name checked, and found from the profile's folder."""
+        return self
+
+    @abstractmethod
+    def extract(self, picture: Picture) -> Any: ...
+
+    def sample(self, extracted: Any) -> Any:
+        """What `learn` needs of one picture."""
+        return extracted
+
+    def learn(self, samples: Sequence[Any]) -> Model:
+        return {}
+
+    def encode(self, extracted: Sequence[Any], model: Model) -> Vectors:
+        return np.array(extracted, np.float32).reshape(len(extracted), self.width)
+
+    @classmethod
+    def encode_each(cls, extractors: Sequence[Self], extracted: Sequence[Any], model: Model) -> list[Vectors]:
+        """`encode` for extractors that differ only in their `after_learn` settings, and may share the work."""
+        return [extractor.encode(extracted, model) for extractor in extractors]
+
+    def parts(self) -> list[Self]:
+        """An extractor for each block, whose vectors side by side are this one's."""
+        return [self]
+
+    def settings_for(self, step: Step) -> dict[str, Any]:
+        """The settings that the result of a step depends on."""
+        unused = {"extract": self.after_extract | self.after_learn, "learn": self.after_learn, "encode": frozenset()}
+        return self.model_dump(mode="json", exclude=set(unused[step]))

@@ -1,0 +1,152 @@
+"""Every shot's features, laid out so that one shot can be compared with all of them at once.
+
+Training reads and decodes the features table each time. Here that is done once, into memory-mapped temporary files,
+and each shot's similarities to the whole index are kept. So one more label costs one pass over the vectors.
+"""
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array
+
+from vidx import database
+from vidx.concepts.kernels import Metric, kernel_values, mean_distance
+from vidx.errors import VidxError
+from vidx.features.extractor import Vectors
+from vidx.profiles import channel_of
+from vidx.store.catalog import ChannelState
+from vidx.store.snapshot import Snapshot
+from vidx.store.vectors import stream_vectors
+from vidx.workers import cores
+
+BACKGROUND_SHOTS = 256
+_LEAST_SHARE = 0.1  # of the channels' total weight; lighter ones cost time here, and are left to training
+_ROWS_AT_ONCE = 4096
+_KEPT_COLUMNS = 800
+
+_SHOTS = """
+    SELECT shot_id, hash(shot_id) AS key, take_id, blank, collection
+    FROM shots JOIN videos USING (video_id) ORDER BY video_id, start_frame, shot_id
+"""
+
+
+@dataclass(frozen=True)
+class _Channel:
+    vectors: Vectors
+    places: np.ndarray  # each shot's row of `vectors`
+    metric: Metric
+    rho: float
+    scale: float
+
+    def similarity(self, x: Vectors, y: Vectors) -> np.ndarray:
+        values = kernel_values(self.metric.kernel, self.metric.compare(x, y), self.rho)
+        return np.asarray(values * self.scale)
+
+
+class Similarities:
+    """Shots are numbered from 0. A shot is more similar to itself than to others by about 1."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        shots, states = snapshot.table(_SHOTS), snapshot.catalog.channels.values()
+        if not len(shots) or not states:
+            raise VidxError("No shots are described yet. Run `vidx ingest`, or let it get further.")
+        self.shot_ids: pa.Array = shots["shot_id"].combine_chunks()
+        self.collections: pa.Array = shots["collection"].combine_chunks()
+        self.takes: np.ndarray = shots["take_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+        self.longest_take = int(np.bincount(self.takes).max())
+        self.connection = database.connect("occurrences")
+        self.blank: np.ndarray = shots["blank"].to_numpy()
+        self.shuffled = np.lexsort(
+            [shots["key"].to_numpy(), self.blank]
+        )  # a random but lasting order, blank shots last
+        self.background = self.shuffled[:BACKGROUND_SHOTS]
+        weights = np.array([channel_of(state).learning.weight for state in states])
+        weights *= weights >= min(weights.max(), _LEAST_SHARE * weights.sum())
+        self._channels = [
+            self._read(snapshot, state, weight / weights.sum())
+            for state, weight in zip(states, weights, strict=True)
+            if weight
+        ]
+        self._columns: dict[int, np.ndarray] = {}  # least recently used first
+        self.to_background = self._to_all(self.background)
+        self._of_background = dict(zip(self.background.tolist(), self.to_background, strict=True))
+
+    def __len__(self) -> int:
+        return len(self.shot_ids)
+
+    def rows(self, shot_ids: Iterable[str]) -> np.ndarray:
+        """Each shot's number, or -1 for one that is not here."""
+        return np.asarray(pc.index_in(pa.array(shot_ids, pa.string()), self.shot_ids).fill_null(-1))
+
+    def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            sum(each.similarity(*(each.vectors[each.places[at]] for at in (rows, others))) for each in self._channels)
+        )
+
+    def columns(self, rows: Sequence[int]) -> list[np.ndarray]:
+        """For each of these shots, its similarity to every shot."""
+        own = [row for row in rows if row not in self._of_background]
+        if new := [row for row in own if row not in self._columns]:
+            self._columns |= {row: column.copy() for row, column in zip(new, self._to_all(np.array(new)), strict=True)}
+        found = {row: self._columns.pop(row) for row in own}
+        self._columns = dict([*self._columns.items(), *found.items()][-_KEPT_COLUMNS:])
+        return [found[row] if row in found else self._of_background[row] for row in rows]
+
+    def _to_all(self, rows: np.ndarray) -> np.ndarray:
+        total = np.zeros((len(rows), len(self)), np.float32)
+        with ThreadPoolExecutor(cores()) as threads:
+            for channel in self._channels:
+                own, shot_at = channel.vectors[channel.places[rows]], np.argsort(channel.places)
+                starts = range(0, len(self), _ROWS_AT_ONCE)
+
+                def block(start: int, channel: _Channel = channel, own: Vectors = own) -> np.ndarray:
+                    return channel.similarity(channel.vectors[start : start + _ROWS_AT_ONCE], own)
+
+                for start, values in zip(starts, threads.map(block, starts), strict=True):
+                    total[:, shot_at[start : start + _ROWS_AT_ONCE]] += values.T
+        return total
+
+    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> _Channel:
+        channel, seen = channel_of(state), list[pa.Array]()
+
+        def batches() -> Iterable[Vectors]:
+            for shot_ids, vectors in stream_vectors(snapshot, state, channel.extractor.width, "is_live(video_id)"):
+                seen.append(shot_ids)
+                yield vectors
+
+        vectors = _mapped(batches())
+        places = pc.index_in(self.shot_ids, pa.concat_arrays(seen)).to_numpy()
+        sample = vectors[places[self.background]]
+        metric = Metric.fit(channel, sample)
+        compared = metric.compare(sample, sample)
+        rho = channel.learning.rho / mean_distance(channel.learning.kernel, compared)
+        gram = kernel_values(channel.learning.kernel, compared, rho)
+        spread = max(float(gram.diagonal().mean() - gram.mean()), 1e-3)
+        return _Channel(vectors, places, metric, rho, float(share / spread))
+
+
+def _mapped(batches: Iterable[Vectors]) -> Vectors:
+    """The batches as one matrix on disk, which the system keeps in memory while there is room."""
+    with ExitStack() as stack:
+        values, words = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(2))
+        lengths = []
+        for batch in batches:
+            if isinstance(batch, np.ndarray):
+                values.write(batch.tobytes())
+            else:
+                values.write(batch.data.tobytes())
+                words.write(batch.indices.astype(np.int32).tobytes())
+                lengths.append(np.diff(batch.indptr))
+        if lengths and not values.tell():  # no picture has a keypoint, and an empty file cannot be mapped
+            return csr_array((sum(map(len, lengths)), batch.shape[1]), dtype=np.float32)
+        flat = np.asarray(np.memmap(values, batch.dtype))
+        if not lengths:
+            return flat.reshape(-1, batch.shape[1])
+        starts = np.concatenate([[0], *lengths]).cumsum().astype(np.int32 if len(flat) < 2**31 else np.int64)
+        return csr_array((flat, np.asarray(np.memmap(words, np.int32)), starts), (len(starts) - 1, batch.shape[1]))

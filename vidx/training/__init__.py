@@ -1,1 +1,0 @@
-"""Keeping what is learned in step with the index: vocabularies, features, detectors and scores."""
