@@ -19,6 +19,7 @@ from vidx.media.measures import Pyramid, flat_cuts, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
 from vidx.media.shrinking import Shrinker
 from vidx.media.skimming import NeedsCare, can_skim
+from vidx.media.slides import slide_changes
 from vidx.media.thumbnails import Thumbnail, Thumbnails
 from vidx.media.transitions import gradual_runs
 
@@ -39,6 +40,7 @@ _BLOCK = 1024
 _DOUBT = 0.1
 # Between these chances, a gradual transition is looked at again with all its frames.
 _UNSURE = (0.5, 0.98)
+_SAME_CUT_S = 0.1
 _libraries = cache(ThreadpoolController)  # finding them takes as long as decoding several frames
 
 
@@ -127,7 +129,8 @@ def _describe(window: list[Thumbnail], core: slice, replay: Replay | None) -> ND
 def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     # A skipped frame is stood in for by the one before it, as when a frame rate is converted.
     held = next(thumbnail.pixels for thumbnail in window if thumbnail.pixels is not None)
-    pyramid = Pyramid([held := (held if each.pixels is None else each.pixels) for each in window])
+    pictures = [held := (held if each.pixels is None else each.pixels) for each in window]
+    pyramid = Pyramid(pictures)
     frames = np.empty(len(window), FRAME)
     frames["packet"] = [thumbnail.packet for thumbnail in window]
     frames["entry"] = [thumbnail.entry for thumbnail in window]
@@ -135,7 +138,14 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
     frames["blank"], frames["sharpness"] = pyramid.blank, pyramid.sharpness
     frames["chances"] = classify(measure(pyramid))
-    frames["chances"][flat_cuts(pyramid)] = [name == "cut" for name in CLASSES]
+    cut = [name == "cut" for name in CLASSES]
+    frames["chances"][flat_cuts(pyramid)] = cut
+    times_s = np.array([thumbnail.time_s for thumbnail in window])
+    for at in slide_changes(pictures, pyramid, times_s):
+        # The network may have placed the same cut a frame or two away.
+        near = np.abs(times_s - times_s[at]) < _SAME_CUT_S
+        if frames["chances"][near, CLASSES.index("cut")].max() <= 0.5:
+            frames["chances"][at] = cut
     return frames
 
 

@@ -27,6 +27,8 @@ class Thumbnail:
     """The number of the packet that holds the frame."""
     entry: int
     """The number of the packet at which a decoder can start, to arrive at this frame."""
+    time_s: float
+    """Roughly when it is shown. It rises from 0."""
     pixels: Pixels | None
     """None if the frame was skipped."""
     damaged: bool = False
@@ -96,13 +98,13 @@ class Thumbnails:
             self._spoilt = self._spoilt and number <= self.damaged_packets[-1]
         if shrunk.corrupt:
             self._note_damage(number)
-        yield Thumbnail(number, self._entry, shrunk.pixels, self._spoilt)
+        yield Thumbnail(number, self._entry, self.timeline.rough_time_s(number), shrunk.pixels, self._spoilt)
 
     def _skipped(self, number: int) -> Thumbnail:
         # The packets marked as key frames were not, so there would be no coming back for this one.
         if number - self._entry > 2 * LONGEST_GROUP:
             raise NeedsCare
-        return Thumbnail(number, self._entry, None)
+        return Thumbnail(number, self._entry, self.timeline.rough_time_s(number), None)
 
     def _note_damage(self, number: int) -> None:
         # Threads conceal damage differently from run to run, and lose the frames that are in flight.

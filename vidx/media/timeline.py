@@ -26,6 +26,7 @@ class Timeline:
         self.keys = array("b")
         self._lengths = array("f")
         self._clocks = array("i")
+        self._latest_s, self._elapsed_s = np.nan, -self._frame_s
 
     def packets(self, progress: Progress | None = None) -> Iterator[Numbered]:
         leap = _LEAP_S / self._tick_s if self._container.format in _JOINABLE else np.inf
@@ -42,6 +43,18 @@ class Timeline:
             self._lengths.append(packet.duration or 0)
             self._clocks.append(clock)
             yield number, packet
+
+    def rough_time_s(self, packet: int) -> float:
+        """About when a packet's frame is shown, before `times` can be known. Call it for each frame in turn."""
+        stamp_s = self.stamps[packet] * self._tick_s
+        step_s = stamp_s - self._latest_s
+        # A small step back is a frame stamped in decoding order. A larger one, or no stamp, starts a new clock.
+        if not -1 < step_s <= 0:
+            self._elapsed_s += step_s if step_s > 0 else self._frame_s
+            self._latest_s = stamp_s
+        else:
+            self._elapsed_s += self._frame_s / 100
+        return self._elapsed_s
 
     def times(self, shown: NDArray[np.int32]) -> NDArray[np.float64]:
         """The start of each frame in seconds, and then the end of the last, given the packet that each came from."""
