@@ -93,7 +93,8 @@ def test_a_long_video_needs_hardly_more_memory_than_a_short_one(tmp_path, thread
         path = write_video(tmp_path / f"{count}.avi", islice(cycle(loop), count), codec="mpeg4")
         tracemalloc.start()
         try:
-            assert [shot.start_frame for shot in analyse(path, threads=threads).shots] == list(range(0, count, 97))
+            shots = analyse(path, threads=threads).shots
+            assert [shot.start_frame for shot in shots if shot.transition != "split"] == list(range(0, count, 97))
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()

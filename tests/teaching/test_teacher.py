@@ -35,7 +35,7 @@ def original(tmp_path_factory):
     """Video 1 is one red take in three shots, and 2 is black. Then 15 stills of each tint, and one held out."""
     work = tmp_path_factory.mktemp("teaching")
     (folder := work / "footage").mkdir()
-    write_video(folder / "a-take.mp4", [frame * TINTS["red"] for frame in pan(0, 125)], rate=5)
+    write_video(folder / "a-take.mp4", [frame * TINTS["red"] for frame in pan(0, 50)], rate=2)
     Image.new("RGB", (160, 120)).save(folder / "b-black.png")
     for seed, tint in enumerate([*TINTS] * 15):
         save(folder / f"{tint}-{seed}.png", seed + 1, tint)

@@ -34,7 +34,7 @@ class Shot(Span):
     """A span and its keyframe."""
 
     take: int
-    """Counts from 1. The pieces of a long take share one number."""
+    """Counts from 1. The pieces of a take share one number."""
     keyframe_s: float
     jpeg: bytes
     blank: bool

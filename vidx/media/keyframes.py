@@ -19,8 +19,8 @@ _MARGIN_S = 0.4
 _MAX_LANES = 4  # each reads the whole file
 
 
-def choose_keyframe(scanned: Scan, start: int, end: int) -> int:
-    """The frame that best stands for those from `start` up to `end`."""
+def choose_keyframe(scanned: Scan, start: int, end: int, typical: NDArray[np.bool_] | None = None) -> int:
+    """The frame that best stands for those from `start` up to `end`. `typical` marks any of them to prefer."""
     shot = scanned.frames[start:end]
     changing = 1 - shot["chances"][:, :2].sum(axis=1, dtype=np.float32)
     # The ends of a transition are the hardest part of it to see, so keep a few frames away.
@@ -29,9 +29,17 @@ def choose_keyframe(scanned: Scan, start: int, end: int) -> int:
     from_ends = np.minimum(np.arange(len(shot)), np.arange(len(shot))[::-1])
     inside = from_ends >= min(len(shot) // 4, _MARGIN_S * scanned.frame_rate)
     usable = np.ones(len(shot), bool)
-    for wish in (~shot["blank"], ~shot["damaged"], changing < 0.3, changing < 1.3, ~shot["skipped"], inside):
-        if (usable & wish).any():
-            usable &= wish
+    for preferred in (
+        ~shot["blank"],
+        ~shot["damaged"],
+        typical,
+        changing < 0.3,
+        changing < 1.3,
+        ~shot["skipped"],
+        inside,
+    ):
+        if preferred is not None and (usable & preferred).any():
+            usable &= preferred
     # Sharpness counts only up to a point: a flash or a caption adds detail without standing for the shot.
     sharpness = np.minimum(shot["sharpness"] / (np.quantile(shot["sharpness"][usable], 0.9) + 1e-3), 1)
     off_centre = np.abs(2 * (np.arange(len(shot)) + 0.5) / len(shot) - 1)

@@ -1,4 +1,4 @@
-"""One pass over a video, which leaves a few numbers about each frame and none of its pictures."""
+"""One pass over a video, which leaves a few numbers about each frame and a few tiny samples."""
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +17,7 @@ from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
 from vidx.media.measures import Pyramid, flat_cuts, measure
 from vidx.media.network import CLASSES, CONTEXT, classify
+from vidx.media.samples import Sampler, Samples
 from vidx.media.shrinking import Shrinker
 from vidx.media.skimming import NeedsCare, can_skim
 from vidx.media.slides import slide_changes
@@ -54,19 +55,28 @@ class Scan:
     height: int
     frame_rate: float
     problem: str | None
+    samples: Samples
+    """Empty unless they were asked for."""
+
+    def frame_at(self, time_s: float) -> int:
+        """The frame that starts nearest to a time. Lists round times, so the one showing may be a frame early."""
+        after = int(np.clip(np.searchsorted(self.times, time_s), 1, len(self.frames)))
+        return after - bool(time_s - self.times[after - 1] < self.times[after] - time_s)
 
 
-def scan(path: Path, *, threads: int = 1, progress: Progress | None = None, skim: bool = True) -> Scan:
-    """Classify every frame. The result does not depend on `threads`."""
+def scan(
+    path: Path, *, threads: int = 1, progress: Progress | None = None, skim: bool = True, sample: bool = False
+) -> Scan:
+    """Classify every frame, and with `sample` keep samples for splitting. The result does not depend on `threads`."""
     with _libraries().limit(limits=1, user_api="blas"):
         try:
-            return _scan(path, threads, progress, skim)
+            return _scan(path, threads, progress, skim, sample)
         except NeedsCare:
             pass
-        return _scan(path, 1, progress, skim=False)
+        return _scan(path, 1, progress, skim=False, sample=sample)
 
 
-def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Scan:
+def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sample: bool) -> Scan:
     with ExitStack() as stack:
         container = stack.enter_context(Container(path))
         skim = skim and can_skim(container)
@@ -81,7 +91,8 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
         blocks: list[NDArray[np.void]] = []
         running = None
-        for window, core in _windows(stack.enter_context(closing(iter(thumbnails)))):
+        sampler, shown = Sampler(), stack.enter_context(closing(iter(thumbnails)))
+        for window, core in _windows(sampler.watch(shown) if sample else shown):
             if running:
                 blocks.append(running.result())
             if helper:
@@ -100,6 +111,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool) -> Sc
             *thumbnails.size,
             _frame_rate(container, times),
             _problem(container, thumbnails.damaged_packets, frames, times),
+            sampler.samples(),
         )
 
 

@@ -59,6 +59,15 @@ def gradual_runs(chances: Floats) -> list[tuple[int, int, float]]:
     return [(start, end, float(chance[start:end].max())) for start, end in runs]
 
 
+def in_blend(chances: Floats) -> NDArray[np.bool_]:
+    """Which frames lie in a dissolve or a fade. Their ends are hard to see, so two more frames count."""
+    inside = np.zeros(len(chances), bool)
+    for change in _graduals(chances):
+        if change.kind != "wipe":
+            inside[max(change.start - 2, 0) : change.end + 2] = True
+    return inside
+
+
 def _graduals(chances: Floats) -> list[_Change]:
     return [
         _Change(CLASSES[2 + chances[start:end, 2:].sum(axis=0).argmax()], start, end)

@@ -1,17 +1,17 @@
-"""A video's shots as an index stores them: long takes split, or taken from a master list, each with a keyframe."""
+"""A video's shots as an index stores them: takes or master shots, split into pieces, each with a keyframe."""
 
 import math
 import threading
 import time
 from collections.abc import Sequence
 from dataclasses import astuple
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from vidx.media.footage import Footage, MasterShot, MediaError, Progress, Shot, Span
 from vidx.media.keyframes import choose_keyframe, read_keyframes
+from vidx.media.pieces import Piece, split_takes
 from vidx.media.scan import Scan, scan
 from vidx.media.shots import span, takes
 
@@ -20,27 +20,31 @@ _REPORT_EVERY_S = 0.1
 
 
 def analyse_video(
-    path: Path, max_shot_s: float, master_shots: Sequence[MasterShot] | None, threads: int, progress: Progress | None
+    path: Path,
+    max_shot_s: float,
+    master_shots: Sequence[MasterShot] | None,
+    split_masters: bool,
+    threads: int,
+    progress: Progress | None,
 ) -> Footage:
-    scanned = scan(path, threads=threads, progress=_stage(progress, 0, _SCAN_SHARE))
+    split = master_shots is None or split_masters
+    scanned = scan(path, threads=threads, progress=_stage(progress, 0, _SCAN_SHARE), sample=split)
     problems = [scanned.problem]
     if master_shots is None:
-        spans = [(n, piece) for n, take in enumerate(takes(scanned), 1) for piece in _split(scanned, take, max_shot_s)]
+        spans = takes(scanned)
     else:
-        spans = [(n, _master_span(path, scanned, master)) for n, master in enumerate(master_shots, 1)]
+        spans = [_master_span(path, scanned, master) for master in master_shots]
         problems.append(_past_the_end(scanned, master_shots))
-    last = len(scanned.frames) - 1
-    chosen = [
-        choose_keyframe(scanned, min(each.start_frame, last), max(each.end_frame, each.start_frame + 1))
-        for _, each in spans
-    ]
+    divided = split_takes(scanned, spans, max_shot_s) if split else ([Piece(each)] for each in spans)
+    pieces = [(take, piece) for take, own in enumerate(divided, 1) for piece in own]
+    chosen = [_keyframe_of(scanned, piece) for _, piece in pieces]
     keyframes = scanned.frames[chosen]
     jpegs = read_keyframes(
         path, keyframes, threads=1 if scanned.problem else threads, progress=_stage(progress, _SCAN_SHARE, 1)
     )
     shots = [
-        Shot(*astuple(each), take, float(scanned.times[at]), jpegs[frame["packet"]], bool(frame["blank"]))  # type: ignore[call-arg]
-        for (take, each), at, frame in zip(spans, chosen, keyframes, strict=True)
+        Shot(*astuple(piece.span), take, float(scanned.times[at]), jpegs[frame["packet"]], bool(frame["blank"]))  # type: ignore[call-arg]
+        for (take, piece), at, frame in zip(pieces, chosen, keyframes, strict=True)
     ]
     return Footage(
         shots,
@@ -52,23 +56,26 @@ def analyse_video(
     )
 
 
-def _split(scanned: Scan, take: Span, max_shot_s: float) -> list[Span]:
-    length_s = take.end_s - take.start_s
-    count = min(math.ceil(length_s / max_shot_s - 1e-6), take.end_frame - take.start_frame)
-    inner = (_frame_at(scanned, take.start_s + length_s * n / count) for n in range(1, count))
-    edges = sorted({take.start_frame, *inner, take.end_frame})
-    return [span(scanned, a, b, take.transition if a == take.start_frame else "split") for a, b in pairwise(edges)]
+def video_keyframes_at(path: Path, times_s: Sequence[float], progress: Progress | None) -> dict[float, bytes]:
+    scanned = scan(path, progress=_stage(progress, 0, _SCAN_SHARE))
+    if late := [time_s for time_s in times_s if not 0 <= time_s <= scanned.times[-1]]:
+        raise MediaError(
+            path, f"ends at {scanned.times[-1]:.2f} s, and has no frame at {late[0]:.2f} s. Ingest it again."
+        )
+    frames = scanned.frames[[min(scanned.frame_at(time_s), len(scanned.frames) - 1) for time_s in times_s]]
+    jpegs = read_keyframes(path, frames, progress=_stage(progress, _SCAN_SHARE, 1))
+    return {time_s: jpegs[packet] for time_s, packet in zip(times_s, frames["packet"].tolist(), strict=True)}
 
 
-def _frame_at(scanned: Scan, time_s: float) -> int:
-    """The frame that starts nearest to a time. Lists give times rounded, so the one showing may be a frame early."""
-    after = int(np.clip(np.searchsorted(scanned.times, time_s), 1, len(scanned.frames)))
-    return after - bool(time_s - scanned.times[after - 1] < scanned.times[after] - time_s)
+def _keyframe_of(scanned: Scan, piece: Piece) -> int:
+    """A master shot may be empty, or lie past the end, and then gets the nearest frame."""
+    start = min(piece.span.start_frame, len(scanned.frames) - 1)
+    return choose_keyframe(scanned, start, max(piece.span.end_frame, start + 1), piece.typical)
 
 
 def _master_span(path: Path, scanned: Scan, master: MasterShot) -> Span:
     if master.start_s is not None and master.end_s is not None:
-        start, end = _frame_at(scanned, master.start_s), _frame_at(scanned, master.end_s)
+        start, end = scanned.frame_at(master.start_s), scanned.frame_at(master.end_s)
     elif master.start_frame is not None and master.end_frame is not None:
         start, end = np.clip([master.start_frame, master.end_frame], 0, len(scanned.frames)).tolist()
     else:
