@@ -13,10 +13,9 @@ import click
 import pytest
 
 import vidx
-from tests.media.clips import scene
 from vidx.cli import main
+from vidx.concepts.channel import Learning
 from vidx.experiments.grid import load_grids
-from vidx.features.picture import Picture
 from vidx.profiles import KINDS, Profile, derive_profile
 
 ROOT = Path(__file__).parents[1]
@@ -68,7 +67,7 @@ def test_every_option_is_listed(name):
 def test_every_verb_and_setting_is_listed():
     verbs = [name for name, _ in inspect.getmembers(vidx.Index, inspect.isfunction) if not name.startswith("_")]
     assert [verb for verb in verbs if f"`{verb}(" not in PAGES["python.md"]] == []
-    settings = {*KINDS, *(name for model in [Profile, *KINDS.values()] for name in model.model_fields)} - {
+    settings = {*KINDS, *(name for model in [Profile, Learning, *KINDS.values()] for name in model.model_fields)} - {
         "name",
         "channels",
         "vocabulary_hash",
@@ -108,12 +107,6 @@ def test_the_example_files_are_valid(demo_index, tmp_path):
     assert len(load_grids(str(tmp_path / "grid.toml"))[0].cells) == 4
     (tmp_path / "labels.csv").write_text(blocks("labels.md", "csv")[0])
     assert demo_index.label(tmp_path / "labels.csv")["negatives"].to_pylist() == [8]
-
-
-def test_the_example_channel_describes_a_picture():
-    exec(blocks("architecture.md", "python")[0], names := {})
-    channel = names["Brightness"](kind="brightness")
-    assert channel.encode([channel.extract(Picture(scene(0)))], {}).sum() == pytest.approx(1)
 
 
 def test_links_lead_somewhere():

@@ -40,6 +40,7 @@ class Profile(Settings):
     name: str
     fusion: Fusion = "average"
     max_shot_s: float = Field(10.0, ge=0.5)
+    split_master_shots: bool = False
     # A kernel matrix grows with the square of these; beyond them, labels are sampled.
     max_positives: int = Field(2000, ge=1, le=20_000)
     max_negatives: int = Field(5000, ge=10, le=40_000)

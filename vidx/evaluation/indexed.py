@@ -15,19 +15,24 @@ from vidx.store.readers import read_keyframes, trained_concepts
 
 
 class IndexedShots:
-    """The shots being ranked. They are the connection's table `named`: shot_id, and the `id` that files use."""
+    """The shots being ranked. They are the connection's table `named`: shot_id, and the `id` that files use.
+
+    The pieces of a master shot have one id, and it has the score of the best.
+    """
 
     def __init__(self, connection: Connection, *, master: bool, collection: str | None, among: str = "shots") -> None:
         self.connection, self.master = connection, master
-        connection.execute(
-            f"""
+        connection.execute(f"""
             CREATE OR REPLACE TABLE named AS
-            SELECT shot_id, {"master_id" if master else "shot_id"} AS id, collection, path
-            FROM shots JOIN videos USING (video_id) SEMI JOIN {among} AS among USING (shot_id)
+            WITH items AS (SELECT *, if(master_id IS NULL, shot_id, take_id) AS item FROM shots)
+            SELECT shot_id, {"master_id" if master else "item"} AS id, item, collection, path
+            FROM items JOIN videos USING (video_id)
             WHERE id IS NOT NULL AND {Filter(collection).condition}
-            """
+              AND item IN (SELECT item FROM items SEMI JOIN {among} AS among USING (shot_id))
+        """)
+        clash = (
+            "SELECT id, min(path), max(path) FROM named GROUP BY id HAVING min(item) != max(item) ORDER BY id LIMIT 1"
         )
-        clash = "SELECT id, min(path), max(path) FROM named GROUP BY id HAVING count(*) > 1 ORDER BY id LIMIT 1"
         if master and (twice := connection.execute(clash).fetchone()):
             raise VidxError(
                 "{} is a master shot of both {} and {}. ".format(*twice)
@@ -36,14 +41,17 @@ class IndexedShots:
 
     def rankings(self, concepts: Sequence[str], depth: int) -> pa.Table:
         """topic (a concept), shot_id, score: best first. Ties break by the id that a scorer will see."""
-        [(shots,)] = self.connection.execute("SELECT count(*) FROM named").fetchall()
-        query = """
-            SELECT concept AS topic, id AS shot_id, score::DOUBLE AS score FROM fused_scores JOIN named USING (shot_id)
-            WHERE concept IN ({}) QUALIFY row_number() OVER (PARTITION BY concept ORDER BY score DESC, id DESC) <= {:d}
+        [(shots, ids)] = self.connection.execute("SELECT count(*), count(DISTINCT id) FROM named").fetchall()
+        scores = "fused_scores JOIN named USING (shot_id) WHERE concept IN ({})"
+        if ids < shots:
+            scores = f"(SELECT concept, id, max(score) AS score FROM {scores} GROUP BY ALL)"
+        query = f"""
+            SELECT concept AS topic, id AS shot_id, score::DOUBLE AS score FROM {scores}
+            QUALIFY row_number() OVER (PARTITION BY concept ORDER BY score DESC, id DESC) <= {depth:d}
             ORDER BY concept, score DESC, id DESC
         """
         listed = (", ".join(map(literal, batch)) for batch in batches(concepts, shots))
-        return pa.concat_tables(self.connection.sql(query.format(names, depth)).to_arrow_table() for names in listed)
+        return pa.concat_tables(self.connection.sql(query.format(names)).to_arrow_table() for names in listed)
 
     def as_run(self, rankings: pa.Table) -> Run:
         return Run("vidx", rankings.combine_chunks().cast(SCHEMA), detected=not self.master)
@@ -52,7 +60,7 @@ class IndexedShots:
         """`judged` has topic (a concept) and shot_id (an `id`)."""
         self.connection.register("judged_pairs", judged)
         overlap = self.connection.execute("""
-            SELECT labels.concept, count(*)
+            SELECT labels.concept, count(DISTINCT named.id)
             FROM labels JOIN named USING (shot_id)
             JOIN concepts ON concepts.concept = labels.concept
                 AND coalesce(concepts.collection, named.collection) = named.collection
@@ -67,7 +75,7 @@ class IndexedShots:
             )
 
     def keyframes(self, ids: Sequence[str]) -> dict[str, bytes]:
-        query = "SELECT shot_id, id FROM named WHERE id IN (SELECT unnest($1::VARCHAR[]))"
+        query = "SELECT min(shot_id), id FROM named WHERE id IN (SELECT unnest($1::VARCHAR[])) GROUP BY id"
         named = dict(self.connection.execute(query, [list(ids)]).fetchall())
         return {named[shot_id]: jpeg for shot_id, jpeg in read_keyframes(self.connection, list(named)).items()}
 

@@ -52,15 +52,16 @@ def _through_index(
     connection.register("given", read_ranked_labels(connection, path, collection))
     connection.execute("CREATE TABLE judged AS FROM resolve_labels('given')")
     query = f"""
-        SELECT count(*), count(master_id), count(DISTINCT master_id) FROM shots JOIN videos USING (video_id)
+        SELECT count(DISTINCT if(master_id IS NULL, shot_id, take_id)), count(master_id), count(DISTINCT master_id)
+        FROM shots
         WHERE shot_id IN (SELECT shot_id FROM judged) AND {Filter(collection).condition}
     """
     ((count, masters, unique),) = connection.execute(query).fetchall()
     # Master shots go by NIST's ids, as in an exported run, so that ties fall the same way in both.
     master = masters > 0 if runs else unique == count
     shots = IndexedShots(connection, master=master, collection=collection, among="judged")
-    labels = connection.sql("SELECT concept, id, label FROM judged JOIN named USING (shot_id)").to_arrow_table()
-    return labels, shots
+    query = "SELECT concept, id, max(label) AS label FROM judged JOIN named USING (shot_id) GROUP BY ALL"
+    return connection.sql(query).to_arrow_table(), shots
 
 
 def _by_id(path: Path, runs: Sequence[Run]) -> pa.Table | None:

@@ -80,7 +80,7 @@ def _refuse_idle_axes(axes: Iterable[str], cells: list[Cell]) -> None:
     """Equal results along such an axis would read as a finding."""
     fused = {name for cell in cells for name in cell.channels}
     for axis in axes:
-        if axis == "max_shot_s":
+        if axis in ("max_shot_s", "split_master_shots"):
             raise SettingError(f"grid.{axis}: an experiment uses the index's shots as they are. Remove this axis.")
         if (channel := axis.rpartition(".")[0]) and channel not in fused:
             raise SettingError(f"grid.{axis}: no cell fuses {channel!r}. Add it to `fuse`, or remove this axis.")

@@ -96,7 +96,7 @@ def _shot_rows(reading: Reading, video_id: int) -> list[Row]:
         vars(shot)
         | {
             "shot_id": f"shot{video_id}_{number + 1}",
-            "master_id": masters[number].master_id if masters else None,
+            "master_id": masters[shot.take - 1].master_id if masters else None,
             "video_id": video_id,
             "take_id": f"take{video_id}_{shot.take}",
         }

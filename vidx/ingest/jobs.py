@@ -1,7 +1,7 @@
 """What a worker process does with one file, under a watchdog."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -28,9 +28,19 @@ def analyse_file(patience_s: float, source: Source, threads: int, report: Path) 
             source.path,
             max_shot_s=source.max_shot_s,
             master_shots=source.master_shots,
+            split_masters=source.split_masters,
             threads=threads,
             progress=advance,
         )
+
+
+def decode_keyframes(
+    patience_s: float, source: Source, times_s: Sequence[float]
+) -> tuple[Identity, dict[float, bytes]]:
+    from vidx.media.analysis import keyframes_at
+
+    with _watched(patience_s, source, None) as advance:
+        return identify(source.path, advance), keyframes_at(source.path, times_s, advance)
 
 
 @contextmanager

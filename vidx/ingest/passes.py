@@ -41,6 +41,7 @@ class Request:
     collection: str | None
     master_shots: "MasterShots | None"
     retry: bool
+    redivide: bool = False
 
 
 def note_presence(writer: Writer, listing: Listing) -> None:
@@ -93,7 +94,7 @@ def said(outcome: Outcome) -> Outcome:
 
 def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> Iterator[Source | Outcome]:
     """A source for each file that must be read, and the outcome of every other."""
-    max_shot_s = profile_of(snapshot.catalog).max_shot_s
+    profile = profile_of(snapshot.catalog)
     for paths in _chunks(list(files)):
         register = Register(snapshot, paths)
         for path in paths:
@@ -107,7 +108,16 @@ def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> 
             file, video = register.file(path), register.video(path) or {}
             is_old = file and file["size"] and video.get("fingerprint") and not video["content"]
             earlier = (video["fingerprint"], file["size"]) if file and is_old else None
-            source = Source(path, files[path], collection, max_shot_s, shots, earlier)
+            source = Source(
+                path,
+                files[path],
+                collection,
+                profile.max_shot_s,
+                shots,
+                profile.split_master_shots,
+                request.redivide,
+                earlier,
+            )
             if is_unchanged(register, source) and not (request.retry and video.get("problem")):
                 yield Outcome(path_text(path), "unchanged", video.get("video_id"), problem=video.get("problem"))
             else:

@@ -45,6 +45,7 @@ def ingest(
     list_left_out: bool,
     relearn: bool,
     retry: bool,
+    redivide: bool,
     jobs: int | None,
     scheduler: str | None,
     watch: bool,
@@ -55,12 +56,14 @@ def ingest(
         raise UsageError("A collection needs a name.")
     if watch and not paths:
         raise UsageError("Name at least one folder to watch.")
+    if redivide and not paths:
+        raise UsageError("Name the files or folders to divide again.")
     if not 0 < settle_s <= _MAX_SETTLE_S:
         raise UsageError(
             f"The time for a file to settle must be above 0 and at most {_MAX_SETTLE_S} s, not {settle_s}."
         )
     chosen = None if profile is None else load_profile(profile)
-    request = Request(collection, _references(master_shots), retry)
+    request = Request(collection, _references(master_shots), retry, redivide)
     changes = Changes(exclude, unexclude, paths)
     remembered = read_catalog(folder).excludes if is_index(folder) else []
     changes.check(remembered)

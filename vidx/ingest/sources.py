@@ -26,9 +26,9 @@ def is_master(segmentation: str) -> bool:
     return segmentation.startswith(_MASTER)
 
 
-def max_shot_s_of(segmentation: str) -> float | None:
-    kind, _, length = segmentation.partition(" ")
-    return float(length) if kind == "detected" else None
+def asked_for(segmentation: str) -> str:
+    """The part of a division's name that the user chose. The rest says how takes were split."""
+    return segmentation.partition(",")[0]
 
 
 @dataclass(frozen=True)
@@ -38,19 +38,26 @@ class Source:
     collection: str | None  # None leaves a known video where it is
     max_shot_s: float
     master_shots: Sequence[MasterShot] | None = None
+    split_masters: bool = False
+    redivide: bool = False  # whether a video whose takes were split in another way is divided again
     earlier: tuple[str, int] | None = None  # the fingerprint and size that it had, if format 1 recorded no more
 
     @property
     def segmentation(self) -> str:
-        """Names the division into shots that is asked for."""
+        """Names the division into shots that a new video gets."""
         if self.master_shots is not None:
             listed = repr([astuple(shot) for shot in self.master_shots])
-            return f"{_MASTER} {hashlib.sha256(listed.encode()).hexdigest()[:12]}"
-        return "still" if has_still_name(self.path) else detected(self.max_shot_s)
+            splitting = f", split at changes and at {self.max_shot_s:g}" if self.split_masters else ""
+            return f"{_MASTER} {hashlib.sha256(listed.encode()).hexdigest()[:12]}{splitting}"
+        return "still" if has_still_name(self.path) else f"{detected(self.max_shot_s)}, split at changes"
 
     def accepts(self, segmentation: str) -> bool:
         """Master shots stay until others are given: a plain re-scan must not undo them."""
-        return segmentation == self.segmentation or (self.master_shots is None and is_master(segmentation))
+        if self.master_shots is None and is_master(segmentation):
+            return True
+        if self.redivide:
+            return segmentation == self.segmentation
+        return asked_for(segmentation) == asked_for(self.segmentation)
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,10 @@ class Targets:
         self._masters: dict[str, dict[int, Target]] = defaultdict(dict)
         found: Iterable[Any] = connection.execute(query).fetchall() if ids else ()
         for shot_id, master_id, video_id, fingerprint, start_s, end_s in found:
-            self._shots[shot_id] = self._masters[master_id][video_id] = Target(fingerprint, start_s, end_s, shot_id)
+            whole = self._shots[shot_id] = Target(fingerprint, start_s, end_s, shot_id)
+            if piece := self._masters[master_id].get(video_id):  # a master shot that was split is all of its pieces
+                whole = Target(fingerprint, min(start_s, piece.start_s), max(end_s, piece.end_s))
+            self._masters[master_id][video_id] = whole
 
     def find(self, row: LabelRow, *, by_name: bool) -> Target:
         if row.shot_id:

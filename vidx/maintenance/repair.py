@@ -67,7 +67,7 @@ def _holds(parts: Sequence[Part], table: str) -> bool:
 def _restore_keyframes(writer: Writer, damaged: Sequence[Part], workers: Workers) -> bool:
     snapshot = writer.read()
     sound = replace(snapshot.catalog, parts=[part for part in snapshot.catalog.parts if part not in damaged])
-    rows = keyframes_again(Snapshot(writer.folder, sound), writer.stage, workers)
+    rows = keyframes_again(Snapshot(writer.folder, sound), workers)
     parts = writer.stage_rows("keyframes", rows)
     if whole := sum(part.rows for part in parts) == sum(part.rows for part in damaged):
         with writer.commit() as commit:

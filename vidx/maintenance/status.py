@@ -118,7 +118,9 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
         yield "The channels are not all built. Unless an ingest is running, run it again."
     if catalog.profile:
         query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'detected %' "
-        ((others,),) = snapshot.rows(query + "AND segmentation != ?", detected(profile["max_shot_s"]))
+        ((others,),) = snapshot.rows(
+            query + "AND split_part(segmentation, ',', 1) != ?", detected(profile["max_shot_s"])
+        )
         if others:
             yield f"Videos divided into shots under an earlier max_shot_s: {others}. Ingest their folders again."
     for kind in DERIVATIONS:

@@ -14,13 +14,15 @@ class Scratch(Snapshot):
     """It has the models of a real index, so whatever is derived for stored shots can be derived for these."""
 
     def __init__(self, models: Snapshot) -> None:
-        super().__init__(models.folder, replace(models.catalog, parts=[], replaced=[]))
+        super().__init__(models.folder, models.catalog)
         self._filled: set[str] = set()
         self.use_models(models)
 
     def use_models(self, models: Snapshot) -> None:
         """Keeping the real snapshot keeps its model files on the disk."""
-        self._models, self.catalog = models, replace(models.catalog, parts=[], replaced=[])
+        self._models = models
+        self.catalog = replace(models.catalog, parts=models.parts("fusion_weights"), replaced=[])
+        self._outdated.add("fusion_weights")
 
     def count(self, *tables: str) -> int:
         return sum(self.rows(f"SELECT count(*) FROM layout.{table}")[0][0] for table in self._filled & {*tables})

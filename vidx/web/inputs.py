@@ -1,11 +1,12 @@
 """What requests may hold. Anything else is refused before it reaches the index."""
 
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal, Self, TypeVar
 
 from flask import request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vidx.errors import UsageError
+from vidx.search.query import CLAUSES
 from vidx.text import tidy
 
 MAX_RESULTS = 100_000
@@ -22,7 +23,7 @@ class Input(BaseModel):
 
 
 class Search(Input):
-    """Any other field is a clause that takes words. `Query` refuses a name that is none."""
+    """Any other field is a clause that takes words."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, Name | None]
@@ -34,6 +35,12 @@ class Search(Input):
     top: Top = 200
     collection: Name | None = None
     all_shots: bool = False
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        if unknown := self.__pydantic_extra__.keys() - CLAUSES.keys():
+            raise UsageError(f"{min(unknown)}: a search has no such field.")
+        return self
 
 
 class Videos(Input):
