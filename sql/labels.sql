@@ -12,8 +12,8 @@ WHERE NOT replaced
 -- that it overlaps most. A label that names a shot is as narrow as a moment, and reaches the same time in the dubs of
 -- its collection. Once that shot is gone, it is a range.
 --
--- A range is overruled in a shot if the user later said the opposite of the time by which it got there. That holds
--- even if the later label reaches other shots, as it may once the video is divided again.
+-- A range is overruled in a shot if the user later said the opposite of the time by which it got there, or of a shot
+-- that it was a part of. That holds even if the later label reaches other shots, as it may after a new division.
 CREATE MACRO label_hits(given) AS TABLE
 WITH
     target_videos AS MATERIALIZED (FROM stored.label_videos SEMI JOIN query_table(given) USING (fingerprint)),
@@ -24,7 +24,7 @@ WITH
     video_labels AS MATERIALIZED (
         SELECT
             video.video_id, shot_id, concept, label, coalesce(import_id, 0) AS import_id, sequence, start_s, end_s,
-            least(end_s, duration_s) AS until_s,
+            within_s, least(end_s, duration_s) AS until_s,
             if(named.video_id IS NULL, coalesce(width_s, until_s - start_s), 0) AS given_width_s,
             named.video_id IS NOT DISTINCT FROM video.video_id AS is_named
         FROM query_table(given)
@@ -51,7 +51,11 @@ WITH
         SELECT DISTINCT hit.shot_id, hit.sequence, true AS overruled
         FROM range_hits AS hit SEMI JOIN video_labels AS later
           ON later.video_id = hit.video_id AND later.concept = hit.concept AND later.label = 1 - hit.label
-         AND later.start_s <= hit.reached_at_s AND later.end_s > hit.reached_at_s
+         AND (
+             (later.start_s <= hit.reached_at_s AND later.end_s > hit.reached_at_s)
+             OR (later.within_s[1] <= hit.start_s AND hit.start_s < later.within_s[2] AND hit.until_s <= later.within_s[2]
+                 AND [hit.start_s, hit.until_s] != later.within_s)
+         )
          AND (later.import_id > hit.import_id OR (later.shot_id IS NOT NULL AND later.sequence > hit.sequence))
     )
 SELECT shot_id, concept, label, import_id, given_width_s AS width_s, sequence, start_s, end_s, false AS overruled

@@ -2,7 +2,7 @@
 -- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
 CREATE VIEW videos AS
-SELECT * EXCLUDE (superseded_by, retiming, content, pictures, pictures_but_last, timing) FROM stored.videos;
+SELECT * EXCLUDE (superseded_by, retiming, content, aliases, pictures, pictures_but_last, timing) FROM stored.videos;
 
 CREATE VIEW files AS
 SELECT path, video_id, state, size, make_timestamp(modified_ns // 1000) AS modified_at, start_timecode, created_at,
@@ -40,7 +40,7 @@ CREATE VIEW experiments AS FROM stored.experiments;
 
 -- How many labels replaced videos took out of the rankings: those of pictures that no live video has.
 CREATE VIEW stored.replaced_labels AS
-SELECT video_id, count(DISTINCT sequence) AS labels
-FROM (SELECT fingerprint, max(video_id) AS video_id FROM stored.videos GROUP BY 1 HAVING bool_and(replaced))
-JOIN stored.labels USING (fingerprint)
-GROUP BY video_id;
+SELECT fingerprint, count(DISTINCT sequence) AS labels
+FROM stored.labels
+SEMI JOIN (SELECT fingerprint FROM stored.videos GROUP BY 1 HAVING bool_and(replaced)) USING (fingerprint)
+GROUP BY fingerprint;

@@ -80,3 +80,25 @@ def test_labels_that_were_exported_before_a_recording_grew_still_reach_it(place,
     file.write_text(file.read_text().replace("dog,1", "dog,0"))
     assert index.label(file).to_pylist() == [{"concept": "dog", "positives": 0, "negatives": 1, "conflicts": 1}]
     assert labelled(index) == [("v.ts", 1, 0)]
+
+
+def test_a_label_that_loses_in_todays_shots_is_exported_too(index, tmp_path):
+    label(index, "v.mp4,1.2,dog,1", "v.mp4,1.8,dog,0", header=MOMENT)
+    file = export(index)
+    assert [row[3:5] + row[6:] for row in index.labels().fetchall()] == [("dog", 0, "[1.8, 1.8] [1.2, 1.2]=1")]
+    other = new_index(tmp_path / "footage", "max_shot_s = 0.5\n[channels.colour]")
+    for each, expected in ((index, [0]), (other, [1, 0])):
+        each.label(file)
+        assert [value for _, _, value in labelled(each)] == expected
+
+
+@pytest.mark.parametrize("packets", [150, 75])
+def test_a_waiting_label_finds_its_footage_in_another_container_and_grown(place, six, tmp_path, packets):  # noqa: F811
+    index = place.index
+    index.ingest(put(place.footage / "a.mp4", 1), mux(tmp_path / "card" / "v.mp4", six, packets=packets))
+    label(index, "a.mp4,0,dog,0", "v.mp4,1.5,dog,1", header=MOMENT)
+    other = new_index(place.footage)
+    other.label(export(index))
+    assert sorted(row[5] for row in other.labels().fetchall()) == sorted(row[5] for row in index.labels().fetchall())
+    other.ingest(mux(place.footage / "v.ts", six))
+    assert (labelled(other), other.status()["waiting_labels"]) == ([("a.mp4", 0, 0), ("v.ts", 1, 1)], 0)

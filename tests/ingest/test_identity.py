@@ -235,3 +235,23 @@ def test_a_phones_video_has_its_local_time(place, six):
     assert rows(place.index, "SELECT created_at::VARCHAR, local_time::VARCHAR FROM videos") == [
         ("2021-03-04 10:01:30", "2021-03-04 21:01:30")
     ]
+
+
+def test_labels_are_counted_once_whichever_division_is_replaced(archive, tmp_path, caplog):
+    index = archive.index
+    label(index, "shot1_1,boat,1")
+    for text in (FINER, "[channels.colour]"):
+        index.ingest(archive.footage, profile=profile(tmp_path, text))
+    index.ingest(put(archive.footage / "a.mp4", 9))
+    assert "out of the rankings: 1. Labels affected: 1." in caplog.text
+    assert sum(index.forget(archive.footage / "a.mp4")["labels"].to_pylist()) == 1
+
+
+@pytest.mark.parametrize("name", ["0.mp4", "c.mp4"])
+def test_a_name_that_was_reused_no_longer_leads_to_the_video_that_moved_on(archive, name):
+    index, renamed = archive.index, (archive.footage / "a.mp4").rename(archive.footage / name)
+    put(archive.footage / "a.mp4", 8)
+    index.ingest(archive.footage)
+    index.ingest(put(renamed, 9))
+    assert rows(index, "SELECT path FROM videos WHERE replaced") == [(str(renamed),)]
+    assert index.forget(archive.footage / "a.mp4")["video_id"].to_pylist() == [3]

@@ -23,6 +23,7 @@ def test_a_sequence_is_one_video_that_is_labelled_repaired_and_forgotten_as_one(
     assert [results(index.ingest(path)) for path in (place.footage, pattern)] == [{pattern.name: "unchanged"}] * 2
     label(index, "footage/f_0051.png,dog", header="path,concept")
     assert labelled(index) == [(pattern.name, 2, 1)]
+    assert index.unlabel("dog", place.footage / "f_0099.png")["shot_id"].to_pylist() == ["shot1_2"]
     before = tables(index)
     damage(index, "keyframes")
     assert index.check()["repaired"].to_pylist() == [True]
@@ -53,3 +54,7 @@ def test_a_split_recording_loses_nothing_and_keeps_its_labels_as_its_parts_arriv
     assert rows(index, "SELECT sum(end_frame - start_frame), count(*) FROM shots") == [(150, 6)]
     assert labelled(index) == [("00001.MTS", 1, 1)]
     assert set(results(index.ingest(place.footage)).values()) == {"unchanged"}
+    for path, name in zip(sorted(place.footage.iterdir()), ["beach_a.MTS", "beach_b.MTS"], strict=True):
+        path.rename(path.with_name(name))
+    index.ingest(place.footage)
+    assert (live(index), labelled(index)) == (["beach_a.MTS", "beach_b.MTS"], [("beach_a.MTS", 1, 1)])

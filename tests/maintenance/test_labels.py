@@ -57,6 +57,14 @@ def test_a_shots_label_keeps_winning_over_an_earlier_moment_after_a_new_division
     assert answers(index) == "..00........"
 
 
+@pytest.mark.parametrize("correction", [(1.8, 1.8, 0), (1.6, 1.9, 0)])
+def test_so_does_a_later_label_of_another_time_in_the_same_shot(index, correction):
+    say(index, (1.2, 1.2, 1))
+    say(index, correction)
+    divide(index, 0.5)
+    assert answers(index) == "...0........"
+
+
 def test_an_overruled_moment_does_not_return_in_a_shot_that_the_correction_misses(place):
     index = place.index
     write_video(place.footage / "v.mp4", edit([150]))

@@ -149,6 +149,40 @@ def test_labels_follow_a_recording_that_has_grown_since_format_1_saw_it(place, s
     assert (labelled(index), live(index)) == ([(name, 1, 1)], [name])
 
 
+def test_its_exported_labels_find_the_footage_in_a_new_index_of_a_remux(index, tmp_path, warm):
+    index.export(index.labels(), tmp_path / "out.csv")
+    (other := vidx.open(tmp_path / "new")).ingest(mux(tmp_path / "a.ts", tmp_path / "a.mp4"), profile=profile(tmp_path))
+    other.label(tmp_path / "out.csv")
+    assert labelled(other) == [("a.ts", 0, 1), ("a.ts", 0.6, 0)]
+
+
+def test_a_remux_that_was_another_video_comes_to_share_its_labels(place, six):
+    index = place.index
+    for name in ("a.ts", "b.mp4"):
+        index.ingest(mux(place.footage / name, six))
+        with open_writer(index.folder) as writer, writer.commit() as commit:
+            # Format 1 knew nothing by which to match the next file.
+            videos = commit.table("SELECT * REPLACE (NULL::UBIGINT AS pictures) FROM stored.videos")
+            commit.swap(commit.parts("videos"), writer.stage_rows("videos", [videos]))
+    without_new_columns(index)
+    label(index, "shot1_2,dog,1", "shot2_4,dog,0")
+    index.ingest(place.footage)
+    assert labelled(index) == [(name, *shot) for name in ("a.ts", "b.mp4") for shot in ((1, 1), (3, 0))]
+    assert index.status()["labels"] == 2
+
+
+def test_a_renamed_and_overwritten_video_that_stayed_in_the_rankings_leaves_them(archive):
+    index, renamed = archive.index, (archive.footage / "a.mp4").rename(archive.footage / "c.mp4")
+    index.ingest(archive.footage)
+    put(renamed, 9)
+    with open_writer(index.folder) as writer, writer.commit() as commit:
+        files = commit.table("SELECT * REPLACE (if(path LIKE '%c.mp4', 'replaced', state) AS state) FROM stored.files")
+        commit.swap(commit.parts("files"), writer.stage_rows("files", [files]))
+    without_new_columns(index)
+    index.ingest(archive.footage)
+    assert rows(index, "SELECT video_id FROM videos WHERE replaced") == [(1,)]
+
+
 def test_a_click_of_format_1_keeps_winning_after_a_new_division(place, six, tmp_path):
     index = place.index
     index.ingest(shutil.copy(six, place.footage / "v.mp4"))

@@ -17,20 +17,26 @@ _LABELS = """
         own AS MATERIALIZED (FROM stored.labels WHERE list_contains($1, concept)),
         shot_labels AS (
             SELECT
-                shot.video_id, shot.start_s, shot.end_s, concept, label,
-                list(DISTINCT [greatest(hit.start_s, shot.start_s), least(hit.end_s, shot.end_s)]) AS spans
-            FROM resolve_labels('own')
-            JOIN (FROM label_hits('own') WHERE NOT overruled) AS hit USING (shot_id, concept, label)
-            JOIN stored.shots AS shot USING (shot_id)
-            WHERE hit.start_s <= shot.end_s AND hit.end_s >= shot.start_s
+                shot.video_id, shot.start_s, shot.end_s, concept, winner.label,
+                list(DISTINCT span) FILTER (hit.label = winner.label) AS spans,
+                list(DISTINCT span) FILTER (hit.label != winner.label) AS outranked
+            FROM resolve_labels('own') AS winner
+            JOIN (FROM label_hits('own') WHERE NOT overruled) AS hit USING (shot_id, concept)
+            JOIN stored.shots AS shot USING (shot_id),
+            (SELECT [greatest(hit.start_s, shot.start_s), least(hit.end_s, shot.end_s)] AS span)
+            WHERE span[1] <= span[2]
             GROUP BY ALL
         ),
         of_shots AS (
             SELECT
                 path, if(duration_s > 0, start_s, NULL) AS start_s, if(duration_s > 0, end_s, NULL) AS end_s,
                 concept, label, fingerprint || coalesce(printf('-%016x', pictures), '') AS fingerprint,
-                -- A moment must not grow into a whole shot, which another index may divide further.
-                if(list_contains(spans, [start_s, end_s]), NULL, array_to_string(list_sort(spans)::VARCHAR[], ' '))
+                -- Another index may divide the shot further. A moment must not grow there, and a loser may win.
+                nullif(array_to_string(
+                    if(list_contains(spans, [start_s, end_s]), [[start_s, end_s]], list_sort(spans))::VARCHAR[]
+                    || [concat(span, '=', 1 - label) FOR span IN list_sort(coalesce(outranked, [])) IF duration_s > 0],
+                    ' '
+                ), [start_s, end_s]::VARCHAR)
             FROM shot_labels JOIN stored.videos AS video USING (video_id)
             WHERE {within}
             QUALIFY 1 = row_number() OVER (
@@ -40,10 +46,11 @@ _LABELS = """
         without_footage AS (
             SELECT
                 arg_max(path, sequence), if(isinf(end_s), NULL, start_s), if(isinf(end_s), NULL, end_s),
-                concept, arg_max(label, sequence), fingerprint, NULL
+                concept, arg_max(label, sequence), fingerprint || coalesce(printf('-%016x', max(pictures)), ''),
+                if(width_s IS NULL, NULL, concat([start_s, end_s], '=', arg_max(label, sequence)))
             FROM own LEFT JOIN (SELECT fingerprint, video_id FROM stored.videos) USING (fingerprint)
             WHERE video_id IS NULL AND {within}
-            GROUP BY fingerprint, concept, start_s, end_s
+            GROUP BY fingerprint, concept, start_s, end_s, width_s
         )
     FROM (FROM of_shots UNION ALL FROM without_footage) AS _(path, start_s, end_s, concept, label, fingerprint, exact_s)
     ORDER BY concept, path, fingerprint, start_s

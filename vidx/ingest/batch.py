@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.derive.updating import derive_new, is_derived_for
-from vidx.ingest.following import absorb_frames, follow_labels
+from vidx.ingest.following import absorb_frames, claim_waiting_labels, follow_labels, share_labels
 from vidx.ingest.linking import is_as_stamped, link, match, new_video
 from vidx.ingest.matching import Row
 from vidx.ingest.register import Register
@@ -54,8 +54,11 @@ def commit_batch(
                 register = Register(commit, [*paths, *frames], identities)
                 outcomes = [_place(commit, register, reading, listed) for reading in readings]
                 register.save(commit)
-                placed = zip(readings, outcomes, strict=True)
-                scratch.copy_to(commit, [(numbers[id(r.footage)], o.video_id) for r, o in placed if o and o.shots])
+                placed = [(r, o) for r, o in zip(readings, outcomes, strict=True) if o and o.video_id]
+                scratch.copy_to(commit, [(numbers[id(r.footage)], o.video_id) for r, o in placed if o.shots])
+                claim_waiting_labels(
+                    commit, [(r.identity, register.videos[o.video_id or 0]) for r, o in placed if r.identity]
+                )
                 return outcomes
 
 
@@ -82,6 +85,8 @@ def _place(commit: Commit, register: Register, reading: Reading, listed: Contain
     else:
         return None
     link(register, reading, video)
+    if reading.identity:
+        share_labels(commit, register, reading.identity, video)
     if enters:
         follow_labels(commit, register, reading, video, before)
         if is_sequence(source.path):

@@ -1,11 +1,13 @@
 """Labels follow their pictures into a recording that has grown or was retimed, and from stills into their sequence."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from vidx.ingest.matching import Row, retiming
-from vidx.ingest.register import Register, path_of
+from vidx.ingest.matching import Row, has_same_pictures, retiming
+from vidx.ingest.register import Register, fingerprints, path_of
 from vidx.ingest.sources import Reading
 from vidx.labels.passing import Retiming, pass_labels
+from vidx.media.identity import Identity
 from vidx.media.sequences import frame_time_s, frames_of
 from vidx.store.writer import Commit
 
@@ -30,6 +32,27 @@ def follow_labels(commit: Commit, register: Register, reading: Reading, video: R
             register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
         is_needed = any(map(register.is_live, register.sharing_labels(old)))
         pass_labels(commit, old, video, change, keep=is_needed)
+
+
+def share_labels(commit: Commit, register: Register, identity: Identity, video: Row) -> None:
+    """Format 1 gave the same pictures another fingerprint in another container. Once that is known, they have one."""
+    for twin in register.related(identity):
+        if twin["fingerprint"] != video["fingerprint"] and has_same_pictures(twin, identity):
+            pass_labels(commit, twin, video, Retiming(), keep=False)
+            for each in register.sharing_labels(twin):
+                aliases = sorted({each["fingerprint"], *(each["aliases"] or ())})
+                register.put_video(each, fingerprint=video["fingerprint"], aliases=aliases)
+
+
+def claim_waiting_labels(commit: Commit, entered: Sequence[tuple[Identity, Row]]) -> None:
+    """Labels that were imported before their footage may name it as it was in another container, or when shorter."""
+    query = "SELECT DISTINCT fingerprint, pictures FROM stored.labels WHERE path IS NOT NULL"
+    waiting = f"{query} AND fingerprint NOT IN (SELECT fingerprint FROM stored.videos WHERE fingerprint IS NOT NULL)"
+    rows = commit.rows(waiting) if entered and commit.count("labels") else []
+    by_hash = {key: fingerprint for fingerprint, pictures in rows for key in (fingerprint, pictures)}
+    for identity, video in entered if by_hash else ():
+        for fingerprint in {by_hash[key] for key in by_hash.keys() & {*fingerprints(identity), *identity.prefixes}}:
+            pass_labels(commit, video | {"fingerprint": fingerprint}, video, Retiming(), keep=False)
 
 
 def absorb_frames(commit: Commit, register: Register, pattern: Path, video: Row) -> None:

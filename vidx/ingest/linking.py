@@ -72,12 +72,18 @@ def link(register: Register, reading: Reading, video: Row | None) -> None:
         register.put_video(video, collection=source.collection or video["collection"], superseded_by=None)
         if video["content"] is None:
             register.put_video(video, **hashes(identity))
+        aliases = {identity.fingerprint, identity.in_mp4 or identity.fingerprint, *(video["aliases"] or ())}
+        register.put_video(video, aliases=sorted(aliases))
         _take_over(register, video, identity, before)
+        _retire_renamed(register, video, source)
+        if is_new_name and not register.is_live(video):  # it was renamed, and its old names have been reused
+            for row in register.files(video, "replaced"):
+                register.remove_file(row)
     for row in register.history(source.path):
         held = register.videos.get(row["video_id"])
         if held is None or held is video or held["status"] == "failed":
             register.remove_file(row)
-        elif row["state"] != "replaced":
+        elif row["state"] != "replaced" or _was_renamed_first(register, row, held):
             _overwrite(register, row, held)
     stamp = {} if reading.is_transient else source.stamp._asdict()
     row = dict.fromkeys(schemas()["files"].names) | stamp | (vars(identity.tags) if identity else {})
@@ -95,9 +101,31 @@ def _overwrite(register: Register, row: Row, video: Row) -> None:
     register.change_file(row, state="replaced")
     register.check(register.files(video, "present", "missing"))
     missing = register.files(video, "missing")
-    if not register.files(video, "present") and all(other["moved"] or _was_deleted(other) for other in missing):
+    if register.files(video, "present"):
+        register.remove_file(row)  # the name no longer leads to the video, which lives on under another
+    elif all(other["moved"] or _was_deleted(other) for other in missing):
         for other in missing:
             register.change_file(other, state="replaced")
+
+
+def _was_renamed_first(register: Register, row: Row, video: Row) -> bool:
+    """Format 1 kept a video in the rankings, under its old name, if its file was renamed and then overwritten."""
+    missing = register.files(video, "missing")
+    return video["content"] is None and bool(missing) and all(_stamp(other) == _stamp(row) for other in missing)
+
+
+def _retire_renamed(register: Register, video: Row, source: Source) -> None:
+    """A renamed part of a split recording no longer reads on into the next, and so is another video."""
+    for twin in register.sharing_labels(video):
+        if twin["content"] not in (None, video["content"]):
+            renamed = [row for row in register.files(twin, "present", "missing") if _stamp(row) == source.stamp[:2]]
+            for row in renamed:
+                if not exists(path_of(row)) and path_of(row).parent == source.path.parent:
+                    register.change_file(row, state="replaced")
+
+
+def _stamp(file: Row) -> tuple[int, int]:
+    return file["size"], file["modified_ns"]
 
 
 def _was_deleted(file: Row) -> bool:

@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -78,7 +79,7 @@ class Register:
 
     def related(self, identity: Identity) -> list[Row]:
         """The videos whose pictures may be these, or the first of these, oldest first."""
-        keys = self._by_hash.keys() & {*_fingerprints(identity), *identity.prefixes}
+        keys = self._by_hash.keys() & {*fingerprints(identity), *identity.prefixes}
         found = {video_id: video for key in keys for video_id, video in self._by_hash[key].items()}
         return [found[video_id] for video_id in sorted(found)]
 
@@ -112,7 +113,7 @@ class Register:
     def save(self, commit: Commit) -> None:
         for video_id in self._changed_videos:
             if files := self._holding[video_id]:
-                named = min(files, key=_preference)
+                named = min(files, key=partial(_preference, self.videos[video_id]["path"]))
                 tags = {name: named[name] for name in _TAGS} if named["hashed"] else {}
                 self.videos[video_id] |= {"path": named["path"], "replaced": named["state"] == "replaced", **tags}
             else:  # a failure that no file has any more
@@ -131,10 +132,10 @@ class Register:
     def _load(self, snapshot: Snapshot, paths: Iterable[Path], identities: Sequence[Identity]) -> None:
         """Each video comes with all of its files, and each path with all of its rows."""
         connection = snapshot.connection
-        fingerprints = [fingerprint for identity in identities for fingerprint in _fingerprints(identity)]
+        asked = [fingerprint for identity in identities for fingerprint in fingerprints(identity)]
         prefixes = np.frombuffer(b"".join(identity.prefixes for identity in identities), np.uint64)
         connection.register("asked_paths", _paths_table(paths))
-        connection.register("asked_fingerprints", pa.table({"fingerprint": pa.array(fingerprints, pa.string())}))
+        connection.register("asked_fingerprints", pa.table({"fingerprint": pa.array(asked, pa.string())}))
         connection.register("asked_pictures", pa.table({"pictures": prefixes}))
         videos = snapshot.table("""
             WITH found AS MATERIALIZED (
@@ -172,12 +173,13 @@ class Register:
         self._changed_videos |= {row["video_id"]} - {None}
 
 
-def _preference(file: Row) -> tuple[int, bool, bool, str]:
-    """Least for the file that a video goes by."""
-    return _STATES.index(file["state"]), bool(file["moved"]), not file["hashed"], file["path"]
+def _preference(last_name: str | None, file: Row) -> tuple[int, bool, bool, bool, str]:
+    """Least for the file that a video goes by. A replaced video keeps the name that it last had."""
+    is_older = file["state"] == "replaced" and file["path"] != last_name
+    return _STATES.index(file["state"]), is_older, bool(file["moved"]), not file["hashed"], file["path"]
 
 
-def _fingerprints(identity: Identity) -> list[str]:
+def fingerprints(identity: Identity) -> list[str]:
     return list(filter(None, [identity.fingerprint, identity.in_mp4, identity.earlier]))
 
 

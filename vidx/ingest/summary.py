@@ -12,13 +12,14 @@ _NAMED = 10  # beyond this, only videos with labels are named one by one
 
 _REPLACED = """
     SELECT
-        old.video_id, old.path, coalesce(labels, 0) AS labels,
+        old.video_id, old.path,
+        if(row_number() OVER (PARTITION BY fingerprint ORDER BY video_id) = 1, coalesce(labels, 0), 0) AS affected,
         coalesce(old.superseded_by, (
             SELECT max(video_id) FROM stored.videos AS new WHERE new.fingerprint = old.fingerprint AND NOT new.replaced
         )) AS successor
-    FROM stored.videos AS old LEFT JOIN stored.replaced_labels USING (video_id)
+    FROM stored.videos AS old LEFT JOIN stored.replaced_labels USING (fingerprint)
     WHERE old.replaced AND old.video_id NOT IN (SELECT unnest(?::INTEGER[]))
-    ORDER BY labels DESC, successor NULLS FIRST, old.path
+    ORDER BY affected DESC, successor NULLS FIRST, old.path
 """
 
 

@@ -11,7 +11,7 @@ from vidx.labels.locating import Video
 from vidx.labels.table import LabelRow
 
 _VIDEOS = """
-    SELECT fingerprint, printf('%016x', pictures), duration_s, collection, video.path, file.path
+    SELECT fingerprint, list_append(aliases, printf('%016x', pictures)), duration_s, collection, video.path, file.path
     FROM stored.videos AS video LEFT JOIN stored.files AS file USING (video_id)
     WHERE fingerprint IS NOT NULL
     ORDER BY replaced, video_id
@@ -45,20 +45,21 @@ class Fingerprints:
             if row.fingerprint:
                 self._written[row.source, row.fingerprint].add(row.path)
         self._by_fingerprint: dict[str, Footage] = {}
-        self._by_pictures: dict[str, list[Footage]] = defaultdict(list)
+        self._by_other_hash: dict[str, list[Footage]] = defaultdict(list)
         videos = connection.execute(_VIDEOS).fetchall() if self._written else []
-        for fingerprint, pictures, duration_s, owner, path, file in videos:
+        for fingerprint, others, duration_s, owner, path, file in videos:
             footage = self._by_fingerprint.setdefault(fingerprint, Footage(fingerprint, duration_s or 0.0, path))
             footage.paths |= {path, file or path}
             footage.collections.add(owner)
-            self._by_pictures[pictures].append(footage)
+            for other in others:
+                self._by_other_hash[other].append(footage)
         self._astray: list[tuple[LabelRow, Footage]] = []
 
     def find(self, row: LabelRow) -> Footage | None:
         """The row's footage, or None if the index lacks it. Raises ValueError if the row could mean other footage."""
         fingerprint, _, pictures = row.fingerprint.partition("-")
         exact = self._by_fingerprint.get(fingerprint)
-        found = [exact] if exact else self._by_pictures.get(pictures)
+        found = [exact] if exact else self._by_other_hash.get(fingerprint) or self._by_other_hash.get(pictures)
         if not found:
             return None
         inside = [each for each in found if self._collection is None or self._collection in each.collections]

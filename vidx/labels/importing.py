@@ -13,6 +13,13 @@ from vidx.store.writer import Commit, Writer
 log = logging.getLogger(__name__)
 
 _CONFLICTS_NAMED = 5
+_WITHIN_SHOTS = """
+    SELECT added.* REPLACE (if(added.end_s <= shot.end_s, [shot.start_s, shot.end_s], NULL) AS within_s)
+    FROM added ASOF LEFT JOIN (
+        SELECT fingerprint, start_s, end_s FROM shots JOIN videos USING (video_id) SEMI JOIN added USING (fingerprint)
+    ) AS shot USING (fingerprint, start_s)
+    ORDER BY sequence
+"""
 
 
 def store_labels(writer: Writer, labels: pa.Table) -> pa.Table:
@@ -34,7 +41,8 @@ def append_labels(commit: Commit, labels: pa.Table) -> int:
         "labelled_at": pa.repeat(datetime.now(UTC).replace(microsecond=0, tzinfo=None), len(labels)),
     }.items():
         labels = labels.set_column(labels.column_names.index(name), name, column)
-    commit.append("labels", labels)
+    commit.connection.register("added", labels)
+    commit.append("labels", commit.table(_WITHIN_SHOTS))
     pass_to_successors(commit, sequences.start)
     return import_id
 

@@ -18,6 +18,9 @@ class Retiming(NamedTuple):
     scale: float = 1.0
     shift_s: float = 0.0
 
+    def apply(self, time_s: float) -> float:
+        return self.scale * time_s + self.shift_s
+
 
 def pass_labels(commit: Commit, old: Row, new: Row, change: Retiming, *, keep: bool, first: int = 0) -> int:
     """Pass the labels from sequence number `first` on, and count them. `old` and `new` are rows of `videos`.
@@ -34,9 +37,14 @@ def pass_labels(commit: Commit, old: Row, new: Row, change: Retiming, *, keep: b
     for label in commit.table(query, old["fingerprint"], new["fingerprint"], first).to_pylist():
         # A label of the whole video, or of its last moment, says nothing of what was recorded later.
         times = min(label["start_s"], max(0, old["duration_s"] - _SLACK_S)), min(label["end_s"], old["duration_s"])
-        start_s, end_s = (change.scale * time_s + change.shift_s for time_s in times)
+        start_s, end_s = map(change.apply, times)
         if start_s <= new["duration_s"] and (end_s > 0 or start_s >= 0):
-            passed.append(label | {"fingerprint": new["fingerprint"], "start_s": max(0.0, start_s), "end_s": end_s})
+            moved = {
+                "start_s": max(0.0, start_s),
+                "end_s": end_s,
+                "within_s": [*map(change.apply, label["within_s"] or ())],
+            }
+            passed.append(label | moved | {"fingerprint": new["fingerprint"]})
     if passed and not keep:
         condition = "fingerprint = ? AND sequence IN (SELECT unnest(?::BIGINT[]))"
         commit.delete("labels", condition, old["fingerprint"], [label["sequence"] for label in passed])

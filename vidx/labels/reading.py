@@ -1,5 +1,6 @@
 """From labels files of any kind to rows that the index can store, or judge rankings by."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -93,5 +94,6 @@ def _as_table(rows: Sequence[LabelRow], targets: Sequence[Target]) -> pa.Table:
     columns: dict[str, Sequence[object]] = dict(zip(Target._fields, zip(*targets, strict=True), strict=False))
     columns |= {"concept": [row.concept for row in rows], "label": [row.label for row in rows]}
     columns |= {"sequence": range(len(rows)), "source": [sources[row.source] for row in rows]}
+    columns["width_s"] = [math.inf if row.is_outranked else None for row in rows]
     schema = schemas()["labels"]
     return pa.table({name: columns.get(name, pa.nulls(len(rows))) for name in schema.names}, schema)

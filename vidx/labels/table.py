@@ -30,6 +30,7 @@ class LabelRow(NamedTuple):
     fingerprint: str = ""
     span: times.Span = times.WHOLE
     timecodes: tuple[str, str, str] | None = None  # a moment, a start and an end, in place of `span`
+    is_outranked: bool = False  # it lost in the index that exported it
 
 
 def is_table(path: Path) -> bool:
@@ -86,7 +87,8 @@ def _parse(sheet: Sheet, columns: Mapping[str, Column]) -> Iterator[LabelRow]:
                 yield LabelRow(*said, *footage, timecodes=(moment, start, end))
             else:
                 span = times.span(seconds(moment), seconds(start), seconds(end))
-                for each in times.exact_spans(exact, span) if exact else [span]:
-                    yield LabelRow(*said, *footage, each)
+                for each, own in times.exact_spans(exact, span) if exact else [(span, None)]:
+                    row = LabelRow(*said, *footage, each)
+                    yield row if own is None else row._replace(label=own, is_outranked=True)
         except ValueError as error:
             raise FileError(sheet.place, str(error), line) from None

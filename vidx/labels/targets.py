@@ -26,6 +26,7 @@ class Target(NamedTuple):
     end_s: float
     shot_id: str | None = None
     path: str | None = None  # as written, if the footage is not in the index
+    pictures: int | None = None
 
 
 class Targets:
@@ -85,7 +86,10 @@ class Targets:
                 raise ValueError("a timecode belongs to a file, and `path` names none of this footage. Write seconds.")
             span = self._timecodes(video).span(*row.timecodes)
         if footage is None:
-            return Target(row.fingerprint.partition("-")[0], *span, path=row.path)
+            if row.path and (sequence := self._sequence(row.path, row.source)):  # it was a still when exported
+                return self._frame(row, sequence)
+            fingerprint, _, pictures = row.fingerprint.partition("-")
+            return Target(fingerprint, *span, path=row.path, pictures=int(pictures, 16) if pictures else None)
         return _within(row, span, footage.fingerprint, footage.duration_s)
 
     def _confirmed(self, row: LabelRow, shot: Target) -> Target:

@@ -12,7 +12,7 @@ WHOLE: Span = 0.0, math.inf
 
 _NUMBER = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[+-]?\d{1,2})?")
 _CLOCK = re.compile(r"(?:(\d{1,9}):)?(\d{1,9}):([0-5]?\d(?:\.\d*)?)")
-_PAIR = re.compile(r"\[\s*([^\s,]+)\s*,\s*([^\s,\]]+)\s*\]")
+_PAIR = re.compile(r"\[\s*([^\s,]+)\s*,\s*([^\s,\]]+)\s*\](?:=([01]))?")
 
 
 def seconds(cell: str, decimal_comma: bool = False) -> float | None:
@@ -57,12 +57,15 @@ def span(moment: float | None, start: float | None, end: float | None) -> Span:
     return start, end
 
 
-def exact_spans(cell: str, within: Span) -> list[Span]:
-    """An exported row covers a shot, and its `exact_s` lists the times in it that the label was given for."""
+def exact_spans(cell: str, within: Span) -> list[tuple[Span, int | None]]:
+    """An exported row covers a shot, and its `exact_s` lists the times in it that the label was given for.
+
+    A label that lost in that shot is listed with its own value.
+    """
     pairs = _PAIR.findall(cell)
-    if _PAIR.sub("", cell).strip() or not all(_NUMBER.fullmatch(time) for pair in pairs for time in pair):
+    if _PAIR.sub("", cell).strip() or not all(_NUMBER.fullmatch(time) for pair in pairs for time in pair[:2]):
         raise ValueError(f"`exact_s` holds {cell[:60]!r}, not times such as [1.5, 2.0]. Clear the cell.")
-    spans = [span(None, float(start), float(end)) for start, end in pairs]
+    spans = [span(None, float(start), float(end)) for start, end, _ in pairs]
     if any(start < within[0] - SLACK_S or end > within[1] + SLACK_S for start, end in spans):
         raise ValueError(f"`exact_s`, {cell[:60]}, is outside the row's times. If you changed those, clear that cell.")
-    return spans
+    return [(each, int(value) if value else None) for each, (_, _, value) in zip(spans, pairs, strict=True)]

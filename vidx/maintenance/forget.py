@@ -105,7 +105,8 @@ def _plan(snapshot: Snapshot, request: ForgetRequest) -> _Plan:
     files = snapshot.rows(query + "USING (video_id) ORDER BY ALL", videos)
     concepts = _concepts(snapshot, request.concepts)
     query = """
-        SELECT 'video', path, video_id, coalesce(shots, 0), coalesce(labels, 0)
+        SELECT 'video', path, video_id, coalesce(shots, 0),
+               if(video_id = max(video_id) OVER (PARTITION BY fingerprint), coalesce(labels, 0), 0)
         FROM videos SEMI JOIN unnest($1::INTEGER[]) AS v(video_id) USING (video_id)
         LEFT JOIN (SELECT video_id, count(*) AS shots FROM stored.shots GROUP BY 1) USING (video_id)
         LEFT JOIN (

@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from vidx.errors import UsageError, VidxError
+from vidx.labels.frames import Frames
 from vidx.labels.locating import Videos
 from vidx.store.readers import labelled_concepts
 from vidx.store.snapshot import Snapshot
@@ -116,7 +117,10 @@ def _shots(snapshot: Snapshot, target: str, at_s: float | None) -> pa.Table:
         found = snapshot.table(f"{_SHOTS} WHERE shot_id = ?", target.lower())
     else:
         try:
-            video = Videos(snapshot.connection, None).at(target, Path.cwd())
+            videos = Videos(snapshot.connection, None)
+            sequence = videos.sequence_of(target, Path.cwd()) if at_s is None else None
+            video = sequence or videos.at(target, Path.cwd())
+            at_s = Frames(sequence).middle_s(Path(target).name) if sequence else at_s
         except ValueError as error:
             raise VidxError(f"Nothing was removed: {str(error).strip()}") from None
         at = "$2::DOUBLE IS NULL OR (start_s <= $2 AND ($2 < end_s OR (end_s = duration_s AND $2 = end_s)))"

@@ -71,7 +71,9 @@ def status(snapshot: Snapshot) -> Status:
         QUALIFY row_number() OVER (PARTITION BY status ORDER BY path) <= {LISTED} ORDER BY status, path
     """)
     replaced = snapshot.rows("""
-        SELECT path, video_id, labels FROM stored.replaced_labels JOIN states USING (video_id) ORDER BY path, video_id
+        SELECT arg_max(path, video_id), max(video_id), labels
+        FROM stored.replaced_labels JOIN videos USING (fingerprint)
+        GROUP BY fingerprint, labels ORDER BY 1, 2
     """)
     return Status(
         index=str(snapshot.folder),

@@ -54,6 +54,7 @@ TABLES = {
         retiming DOUBLE[],       -- the factor and the shift that turn its times into those of that recording
         -- vidx/media/identity.py explains the rest. Format 1 leaves them NULL until the file is hashed again.
         content VARCHAR,
+        aliases VARCHAR[],       -- the fingerprints that its pictures have in the containers seen
         pictures UBIGINT,
         pictures_but_last UBIGINT,
         timing DOUBLE[]
@@ -118,8 +119,10 @@ TABLES = {
         import_id INTEGER,       -- counts imports and clicks; NULL for the labels of format 1, which are one import
         source VARCHAR,          -- the labels file, if it came from one
         labelled_at TIMESTAMP,
-        width_s DOUBLE,          -- the length of the range that was given, if a part of it has since been removed
-        path VARCHAR             -- as its labels file had it, if its footage was not in the index
+        width_s DOUBLE,          -- the length by which it ranks within its import, if that is not its own
+        within_s DOUBLE[],       -- the start and end of the shot that it lay inside when it was given
+        path VARCHAR,            -- this and `pictures` are as its labels file had them, if its footage was absent
+        pictures UBIGINT
         """,
         "concept, sequence",
         "user",
