@@ -4,13 +4,14 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pyarrow as pa
 import pytest
 from PIL import Image
 
 from tests.export.marked import ffmpeg, frame_numbers, heard_s, named, numbered, quick_index, sound_of, sweep
 from tests.media.clips import distance, pixels_of, scene, write_video
 from vidx import VidxError
-from vidx.export import cutting
+from vidx.export import cutting, frames
 
 SECONDS, RATE = 12, 25
 COPY = ["-c", "copy"]
@@ -37,9 +38,9 @@ def footage(tmp_path_factory, ffmpeg_program):
     folder = work / "footage"
     folder.mkdir()
 
-    def master(seed, name="master.mp4", frames=range(SECONDS * RATE), **settings):
+    def master(seed, name="master.mp4", numbers=range(SECONDS * RATE), **settings):
         # Videos with the same pictures would be one video in the index.
-        pictures = (np.concatenate([numbered(n)[:56], scene(seed, (96, 8))]) for n in frames)
+        pictures = (np.concatenate([numbered(n)[:56], scene(seed, (96, 8))]) for n in numbers)
         settings.setdefault("options", {"g": "100", "sc_threshold": "0"})
         silent = write_video(work / "silent.mp4", pictures, **settings)
         ffmpeg("-i", silent, *sweep(SECONDS), "-c:v", "copy", work / name)
@@ -106,6 +107,46 @@ def test_a_variable_rate_keeps_each_frames_time_and_a_held_last_frame(footage, t
             times = [shot["start_s"] + frame.time for frame in file.decode(video=0)]
         assert times == pytest.approx([number / RATE for number in frame_numbers(clip)], abs=0.001)
         assert lengths_s(clip)[0] == pytest.approx(shot["end_s"] - shot["start_s"], abs=0.002)
+
+
+def clips_between(index, name, folder, *times):
+    video_id = shots_of(index, name)[0]["video_id"]
+    hits = pa.Table.from_pylist([{"video_id": video_id, "start_s": a, "end_s": b} for a, b in times])
+    clips = index.export(hits, folder).to_pylist()
+    assert [clip["problem"] for clip in clips] == [None] * len(times)
+    return [clip["clip"] for clip in clips]
+
+
+@pytest.mark.parametrize("name", [*VARIANTS, "joined.ts"])
+def test_a_clip_has_the_frames_and_the_sound_of_a_hits_own_times(footage, name, tmp_path, monkeypatch):
+    if not name.endswith((".avi", "joined.ts")):  # The others must need neither counting nor decoding.
+        monkeypatch.delattr(cutting, "_by_count")
+        monkeypatch.delattr(frames, "Decoder")
+    shown = frame_numbers(shots_of(footage, name)[0]["path"])
+    times = [(3.0, 7.0), (9.2, 11.0)]
+    for (start_s, end_s), clip in zip(times, clips_between(footage, name, tmp_path, *times), strict=True):
+        expected = shown[round(start_s * RATE) : round(end_s * RATE)]
+        assert frame_numbers(clip) == expected
+        for at_s in (0.3, end_s - start_s - 0.3):
+            slack_s = 0.09 if name.endswith(".avi") else 1 / RATE
+            assert heard_s(sound_of(clip), at_s) == pytest.approx(expected[0] / RATE + at_s, abs=slack_s)
+        assert lengths_s(clip) == pytest.approx([end_s - start_s] * 2, abs=0.01)
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_hit_may_start_and_end_while_a_frame_is_held(footage, tmp_path, monkeypatch, counted):
+    if counted:
+        monkeypatch.setattr(cutting, "_LEADS_S", ())
+    # Frame 110 is held from 4.4 s to 6.4 s.
+    expected = {(5.0, 7.0): [110, 160, 165, 170], (4.0, 5.5): [100, 105, 110], (5.0, 6.0): [110]}
+    clips = clips_between(footage, "variable.mp4", tmp_path, *expected)
+    for ((start_s, end_s), numbers), clip in zip(expected.items(), clips, strict=True):
+        assert frame_numbers(clip) == numbers
+        with av.open(clip) as file:
+            times = [frame.time for frame in file.decode(video=0)]
+        assert times == pytest.approx([max(0, number / RATE - start_s) for number in numbers], abs=0.001)
+        assert heard_s(sound_of(clip), 0.5) == pytest.approx(start_s + 0.5, abs=0.02)
+        assert lengths_s(clip) == pytest.approx([end_s - start_s] * 2, abs=0.01)
 
 
 def test_sound_that_starts_late_keeps_its_place(footage, tmp_path):

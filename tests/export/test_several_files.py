@@ -1,5 +1,6 @@
 """Clips and timelines of image sequences, of split recordings and of video with transparency."""
 
+from dataclasses import replace
 from urllib.parse import unquote
 
 import numpy as np
@@ -9,7 +10,8 @@ import pytest
 from tests.export.marked import ffmpeg, frame_numbers, heard_s, numbered, sound_of, sweep
 from tests.media.clips import distance, edit, pan, read_video, see_through, split, write_frames, write_video
 from vidx.export.cutting import cut
-from vidx.export.sources import SourceShot
+from vidx.export.frames import on_frames, read_frame_times
+from vidx.export.sources import Hit
 from vidx.export.timelines import write_edl, write_otio
 from vidx.media.analysis import analyse
 from vidx.media.stamps import stamp
@@ -26,7 +28,7 @@ def shots_of(path, max_shot_s=10, video_id=1):
     footage = analyse(path, max_shot_s=max_shot_s)
     video = (footage.duration_s, footage.frame_rate, None, {path: stamp(path)[:2]}, None)
     return [
-        SourceShot(
+        Hit(
             f"shot{video_id}_{number}",
             video_id,
             str(path),
@@ -84,6 +86,31 @@ def test_clips_of_a_sequence_hold_the_frame_before_a_missing_one(tmp_path, name)
         assert distance(read_video(tmp_path / "clip.mp4")[0], numbered(len(shown))) < 4
         shown += frame_numbers(tmp_path / "clip.mp4")
     assert shown == [*range(30), 29, *range(31, 40)]
+
+
+def part_of(path, start_s, end_s):
+    (shot,) = shots_of(path)
+    boundaries = ((0, 0.0), (shot.end_frame, shot.end_s))
+    times = read_frame_times(path, boundaries, shot.duration_s, end_s)
+    return on_frames(replace(shot, start_s=start_s, end_s=end_s, boundaries=boundaries), times)
+
+
+@pytest.mark.parametrize(("frames", "shown"), [((30, 33), [29, 31, 32]), ((12.5, 12.5), [12])])
+def test_a_clip_of_a_sequence_has_a_hits_own_frames(tmp_path, frames, shown):
+    pattern = write_frames(tmp_path / "f.%04d.png", map(numbered, range(40)), first=1001)
+    (tmp_path / "f.1031.png").unlink()
+    cut(part_of(pattern, frames[0] / 25, frames[1] / 25), tmp_path / "clip.mp4")
+    assert frame_numbers(tmp_path / "clip.mp4") == shown
+
+
+@pytest.mark.parametrize("name", RECORDINGS)
+def test_a_hits_own_times_count_from_the_first_picture_of_each_part(tmp_path, name):
+    before = 0
+    for part in recording(tmp_path, name):
+        count = shots_of(part)[-1].end_frame
+        cut(part_of(part, 1.0, (count - 1) / 25), tmp_path / "clip.mp4")
+        assert frame_numbers(tmp_path / "clip.mp4") == list(range(before + 25, before + count - 1))
+        before += count
 
 
 def test_a_timeline_refers_to_the_frames_of_a_sequence(tmp_path):

@@ -1,5 +1,6 @@
 """OpenTimelineIO's own readers and timecode arithmetic are the reference."""
 
+import json
 from fractions import Fraction
 from urllib.parse import unquote
 
@@ -93,3 +94,10 @@ def test_an_edl_refuses_mixed_rates_and_otio_keeps_them(index, tmp_path):
     assert unquote(picture[1].media_reference.target_url) == f"file://{index.folder.parent}/a #1 drop.mov"
     assert [type(item).__name__ for item in sound] == ["Gap", "Clip"]
     assert sound[1].range_in_parent() == picture[1].range_in_parent()
+
+
+def test_an_otio_file_has_the_clips_that_older_editors_read(index, tmp_path):
+    index.export(named("shot1_1"), tmp_path / "cut.otio")
+    (clip,) = json.loads((tmp_path / "cut.otio").read_text())["tracks"]["children"][0]["children"]
+    assert (clip["OTIO_SCHEMA"], clip["media_reference"]["name"]) == ("Clip.1", "a #1 drop.mov")
+    assert clip["source_range"]["duration"] == {"OTIO_SCHEMA": "RationalTime.1", "rate": float(NTSC), "value": 40}

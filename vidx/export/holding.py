@@ -1,4 +1,4 @@
-"""A shot of an image sequence as pictures at a steady rate."""
+"""A hit of an image sequence as pictures at a steady rate."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -7,18 +7,18 @@ from itertools import repeat
 import numpy as np
 from PIL import Image
 
-from vidx.export.sources import SourceShot
+from vidx.export.sources import Hit
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, nothing_decodes
 from vidx.media.display import Orientation
 from vidx.media.flattening import to_rgb
 
 
-def held_pictures(container: Container, shot: SourceShot, first_picture_s: float) -> Iterator[Image.Image]:
-    """One RGB picture for each frame number in the shot. The one before stands in for a missing or damaged frame."""
+def held_pictures(container: Container, hit: Hit, first_picture_s: float) -> Iterator[Image.Image]:
+    """One RGB picture for each frame number in the hit. The one before stands in for a missing or damaged frame."""
     sequence, decoder = container.sequence, Decoder(container)
     assert sequence
-    due, end = (round((first_picture_s + time_s) * sequence.rate) for time_s in (shot.start_s, shot.end_s))
+    due, end = (round((first_picture_s + time_s) * sequence.rate) for time_s in (hit.start_s, hit.end_s))
     numbers, held = list(sequence.frames), None
     for packet in sequence.packets(None, skip=bisect_right(numbers, numbers[0] + due) - 1):
         if (number := packet.pts or 0) >= end:

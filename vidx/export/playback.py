@@ -5,7 +5,7 @@ from pathlib import Path
 
 from vidx.export.cutting import cut
 from vidx.export.probing import probe
-from vidx.export.sources import SourceShot, find_shots
+from vidx.export.sources import Hit, find_shots
 from vidx.store.snapshot import Snapshot
 
 _PICTURES = {".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", ".webp": "image/webp"}
@@ -13,10 +13,10 @@ _PICTURES = {".jpg": "image/jpeg", ".jpeg": "image/jpeg", ".png": "image/png", "
 
 @dataclass(frozen=True)
 class Playback:
-    shot: SourceShot
+    shot: Hit
     file: Path
-    media_type: str | None  # None if browsers cannot show the file
-    first_picture_s: float  # what to add to the index's times for a player's
+    media_type: str | None  # It is None if browsers cannot show the file.
+    first_picture_s: float  # A player's times are the index's plus this.
 
     def write_preview(self, to: Path) -> None:
         """The shot alone, as a small MP4 file. It needs the ffmpeg program."""
@@ -24,7 +24,7 @@ class Playback:
 
 
 def playback(snapshot: Snapshot, shot_id: str) -> Playback:
-    (shot,) = find_shots(snapshot, {shot_id: None})
+    (shot,) = find_shots(snapshot, [shot_id])
     if shot.is_still:
         file = shot.file()
         return Playback(shot, file, _PICTURES.get(file.suffix.lower()), 0.0)

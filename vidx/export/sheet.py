@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, ImageFont, ImageOps
 from PIL.PngImagePlugin import PngInfo
 
 from vidx.errors import VidxError
-from vidx.export.sources import SourceShot
+from vidx.export.sources import Hit
 from vidx.ingest.exports import marked_sheet
 from vidx.rows import printable
 from vidx.store.readers import read_keyframes
@@ -17,10 +17,10 @@ from vidx.store.snapshot import Snapshot
 
 MAX_SHOTS = 1000
 _WIDTH, _HEIGHT, _CAPTION, _GAP = 320, 180, 40, 12
-_PAPER, _MAT, _INK, _FAINT = "#ffffff", "#16181d", "#16181d", "#5c6370"
+_PAPER, _BACKDROP, _INK, _FAINT_INK = "#ffffff", "#16181d", "#16181d", "#5c6370"
 
 
-def write_sheet(snapshot: Snapshot, shots: Sequence[SourceShot], to: Path) -> None:
+def write_sheet(snapshot: Snapshot, shots: Sequence[Hit], to: Path) -> None:
     if len(shots) > MAX_SHOTS:
         raise VidxError(f"A contact sheet holds {MAX_SHOTS} shots, and the result has {len(shots)}. Export fewer.")
     jpegs = read_keyframes(snapshot.connection, [shot.shot_id for shot in shots])
@@ -31,7 +31,7 @@ def write_sheet(snapshot: Snapshot, shots: Sequence[SourceShot], to: Path) -> No
     for number, shot in enumerate(shots):
         left, top = _GAP + number % columns * across, _GAP + number // columns * down
         keyframe = Image.open(io.BytesIO(jpegs[shot.shot_id])).convert("RGB")
-        sheet.paste(ImageOps.pad(keyframe, (_WIDTH, _HEIGHT), color=_MAT), (left, top))
+        sheet.paste(ImageOps.pad(keyframe, (_WIDTH, _HEIGHT), color=_BACKDROP), (left, top))
         name = printable(shot.name)
         # Cameras number their files at the end of the name, so the start is what goes.
         while pen.textlength(f"{number + 1}. {name}", font) > _WIDTH:
@@ -39,7 +39,7 @@ def write_sheet(snapshot: Snapshot, shots: Sequence[SourceShot], to: Path) -> No
         times = "" if shot.is_still else f"{_clock(shot.start_s)} - {_clock(shot.end_s)}"
         details = [shot.shot_id, times, "" if shot.score is None else f"score {shot.score:.2f}"]
         pen.text((left, top + _HEIGHT + 4), f"{number + 1}. {name}", _INK, font)
-        pen.text((left, top + _HEIGHT + 21), "    ".join(filter(None, details)), _FAINT, font)
+        pen.text((left, top + _HEIGHT + 21), "    ".join(filter(None, details)), _FAINT_INK, font)
     to.write_bytes(marked_sheet(lambda comment: _encoded(sheet, to.suffix, comment)))
 
 

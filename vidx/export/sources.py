@@ -1,6 +1,7 @@
-"""From a result to its shots, and from a shot to a file that still holds it."""
+"""A hit, and the file that still holds its video."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -8,13 +9,17 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 from duckdb import DuckDBPyRelation
 
-from vidx.errors import FileError, UsageError, VidxError
+from vidx.errors import FileError, VidxError
 from vidx.media.stamps import exists, stamp
-from vidx.sql.statements import sql_errors
 from vidx.store.snapshot import Snapshot
 from vidx.text import path_text
 
 Result: TypeAlias = "DuckDBPyRelation | pa.Table"
+Boundaries: TypeAlias = tuple[tuple[int, float], ...]
+"""The frame number and the time in seconds of each start and end of a video's shots, in order."""
+
+ROUNDING_S = 0.001  # Some containers round times to milliseconds.
+TIE_S = 1e-6  # A time halfway between the starts of two frames goes to the earlier one.
 
 _SHOTS = """
     SELECT shot_id, video_id, path, start_s, end_s, start_frame, end_frame, duration_s, frame_rate, start_timecode
@@ -31,12 +36,15 @@ _FILES = """
 
 
 @dataclass(frozen=True)
-class SourceShot:
-    """A shot, with what the index knows of its video."""
+class Hit:
+    """A stretch of a video, without its end, with its shot and what the index knows of the video.
+
+    A hit whose times are not its shot's has `boundaries`. Its frame numbers are the shot's until `on_frames` sets them.
+    """
 
     shot_id: str
     video_id: int
-    path: str  # of a file that is there and unchanged, if any is; the timecode is that file's
+    path: str  # This file is there and unchanged, if any is. The timecode is this file's.
     start_s: float
     end_s: float
     start_frame: int
@@ -45,7 +53,9 @@ class SourceShot:
     frame_rate: float | None
     start_timecode: str | None
     files: dict[Path, tuple[int, int]]  # the size and modification time that each had when it was indexed
-    score: float | None
+    score: float | None = None
+    boundaries: Boundaries = ()
+    held_s: float = 0.0  # how long the first frame has been showing at `start_s`
 
     @property
     def is_still(self) -> bool:
@@ -66,27 +76,10 @@ class SourceShot:
         raise FileError(self.path, "has changed since it was indexed. Run `vidx ingest` on it again.")
 
 
-def result_shots(snapshot: Snapshot, result: Result) -> list[SourceShot]:
-    """Each shot that a result names, once, in its order."""
-    with sql_errors():
-        table = result if isinstance(result, pa.Table) else result.to_arrow_table()
-    names = [name.lower() for name in table.column_names]
-    if "shot_id" not in names:
-        raise UsageError(f"The result needs a shot_id column, and has only: {', '.join(table.column_names)}.")
-    scored = "score" in names and pa.types.is_floating(table.field(names.index("score")).type)
-    column = table[names.index("score")].to_pylist() if scored else [None] * len(table)
-    scores: dict[str, float | None] = {}
-    for shot_id, score in zip(table[names.index("shot_id")].to_pylist(), column, strict=True):
-        if shot_id is not None:
-            scores.setdefault(str(shot_id), score)
-    if not scores:
-        raise VidxError("The result holds no shots, so there is nothing to export. Widen the search.")
-    return find_shots(snapshot, scores)
-
-
-def find_shots(snapshot: Snapshot, scores: dict[str, float | None]) -> list[SourceShot]:
-    found = {row["shot_id"]: row for row in snapshot.table(_SHOTS, list(scores)).to_pylist()}
-    if unknown := [shot_id for shot_id in scores if shot_id not in found]:
+def find_shots(snapshot: Snapshot, shot_ids: Sequence[str]) -> list[Hit]:
+    """Each of these shots as a whole."""
+    found = {row["shot_id"]: row for row in snapshot.table(_SHOTS, list(shot_ids)).to_pylist()}
+    if unknown := [shot_id for shot_id in shot_ids if shot_id not in found]:
         raise VidxError(f"The index has no shot {unknown[0]!r}. The shot_id column must hold ids from `shots`.")
     files: dict[int, dict[Path, tuple[int, int]]] = {row["video_id"]: {} for row in found.values()}
     usable: dict[int, dict[str, Any]] = {}
@@ -94,5 +87,5 @@ def find_shots(snapshot: Snapshot, scores: dict[str, float | None]) -> list[Sour
         files[video_id][path := Path(os.fsdecode(raw))] = size, modified_ns
         if video_id not in usable and exists(path) and stamp(path)[:2] == (size, modified_ns):
             usable[video_id] = {"path": path_text(path), "start_timecode": timecode}
-    rows = (found[key] | usable.get(found[key]["video_id"], {}) | {"score": score} for key, score in scores.items())
-    return [SourceShot(**row, files=files[row["video_id"]]) for row in rows]
+    rows = (found[key] | usable.get(found[key]["video_id"], {}) for key in shot_ids)
+    return [Hit(**row, files=files[row["video_id"]]) for row in rows]

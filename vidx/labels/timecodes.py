@@ -7,12 +7,12 @@ from vidx.labels import times
 from vidx.labels.locating import Video
 from vidx.media.timecode import Timebase
 
-_ROUNDING_S = 0.0011  # some containers round times to milliseconds
+_ROUNDING_S = 0.0011  # Some containers round times to milliseconds.
 _INSTEAD = "write seconds from the start of the file"
 
 
 class Timecodes:
-    """Raises ValueError wherever a timecode could mean several frames, or none."""
+    """The timecodes of one video. ValueError is raised wherever a timecode could mean several frames, or none."""
 
     def __init__(self, connection: Connection, video: Video) -> None:
         self._video = video
@@ -34,10 +34,10 @@ class Timecodes:
         if video.duration_s > 24 * 3600:
             raise ValueError(f"{video.path} is longer than a day, so its timecodes repeat. Instead, {_INSTEAD}.")
         self._frames = timebase.frames(video.duration_s)
-        self._known_s = sorted({time_s for shot in shots for time_s in shot[3:]})
+        self._indexed_times_s = sorted({time_s for shot in shots for time_s in shot[3:]})
 
     def span(self, moment: str, start: str, end: str) -> times.Span:
-        """As in an edit decision list, `end` is the first frame that is left out. Empty cells are absent."""
+        """As in an edit decision list, `end` is the first frame that is left out. An empty cell gives no time."""
         at = self._frame(moment) if moment else None
         first = self._frame(start) if start else None
         after = self._frame(end, is_end=True) if end else None
@@ -45,7 +45,7 @@ class Timecodes:
         start_s, end_s = times.span(*(None if frame is None else frame / rate for frame in (at, first, after)))
         if start_s == end_s:
             return start_s + 0.5 / rate, start_s + 0.5 / rate
-        return self._edge_s(start_s), self._edge_s(end_s)
+        return self._frame_start_s(start_s), self._frame_start_s(end_s)
 
     def _frame(self, timecode: str, *, is_end: bool = False) -> int:
         timebase, video = self._timebase, self._video
@@ -59,9 +59,9 @@ class Timecodes:
             raise ValueError(f"{error} {runs}. Give the file's own timecodes, or {_INSTEAD}.") from None
         return frame
 
-    def _edge_s(self, time_s: float) -> float:
+    def _frame_start_s(self, time_s: float) -> float:
         """When a frame starts: as the index has it, or else just early enough that no rounding crosses it."""
-        at = bisect_left(self._known_s, time_s - _ROUNDING_S)
-        if at < len(self._known_s) and self._known_s[at] <= time_s + _ROUNDING_S:
-            return float(self._known_s[at])
+        at = bisect_left(self._indexed_times_s, time_s - _ROUNDING_S)
+        if at < len(self._indexed_times_s) and self._indexed_times_s[at] <= time_s + _ROUNDING_S:
+            return float(self._indexed_times_s[at])
         return max(0.0, time_s - _ROUNDING_S)
