@@ -28,7 +28,11 @@ def read_bytes(path: Path) -> bytes:
 
 def read_text(path: Path) -> str:
     """The text of a user's UTF-8 or UTF-16 file, without its byte order mark."""
-    content = read_bytes(path)
+    return decode_text(path, read_bytes(path))
+
+
+def decode_text(path: Path, content: bytes) -> str:
+    """Like `read_text`, for content that has been read already."""
     try:
         return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError as error:

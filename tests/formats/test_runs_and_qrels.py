@@ -78,10 +78,14 @@ def test_five_columns_have_the_stratum_before_the_judgment(folder):
         (read_runs, xml_run({"7": ["a"], "07": ["b"]}), 6, "repeats topic 7"),
         (read_runs, xml_run({"7": []}), 2, "without an item"),
         (read_runs, "\n\n" + XML[: XML.index("</")], 8, "not well-formed"),
+        (read_runs, b"<\x80a/>", 1, "not well-formed"),
+        (read_runs, "<a>" + "<x:b/>" * 200 + "\n<c", 2, "not well-formed"),
         (read_runs, "<html/>", 1, "no TRECVID run"),
-        (read_runs, "<a>" * 1000, 1, "nested deeper"),
+        (read_runs, "<a>" * 1000, 1, "Excessive depth"),
         (read_runs, '<!DOCTYPE a [<!ENTITY e "x">]>' + XML, 1, "declares an XML entity"),
         (read_runs, '<?xml version="1.0" encoding="nothing"?>' + XML, 1, "encoding"),
+        (read_runs, XML.replace("demo", "d\xe9mo").encode("latin-1"), 2, "not well-formed"),
+        (read_runs, '<!DOCTYPE a SYSTEM "a.dtd">' + XML.replace("shot1_1", "shot&e;"), 5, "Entity 'e' not defined"),
         (read_topics, "7 boat\nsky\n", 2, "is no topic"),
         (read_topics, "7 boat\n1007 sky\n", 2, "repeats number 1007"),
         (read_topics, "7 boat\n8 Boat\n", 2, "repeats 'Boat'"),
@@ -104,6 +108,24 @@ def test_xml_may_be_latin_1_and_its_dtd_is_not_fetched(folder):
             server.accept()
     assert (run.name, run.task_depth) == ("démo", 2000)
     assert run.rows.to_pydict() == {"topic": ["7", "7"], "shot_id": ["shot1_2", "shot1_1"], "score": [-1, -2]}
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_xml_may_have_a_byte_order_mark(folder, encoding):
+    assert len(run_rows(write(folder, "run", XML.encode(encoding)))) == 2
+
+
+def test_xml_may_have_blank_lines_first_and_undeclared_prefixes(folder):
+    text = '\n\n<?xml version="1.0"?>' + XML.replace("<item", '<tv:item xsi:type="x"')
+    (run,) = read_runs(write(folder, "run", text))
+    assert (len(run.rows), run.line) == (2, 5)
+
+
+def test_an_entity_that_names_a_file_is_refused_unread(folder):
+    secret = write(folder, "secret", "<broken")
+    text = f'<!DOCTYPE a [\n<!ENTITY e SYSTEM "{secret.as_uri()}">]>' + XML.replace("<item", "&e;<item")
+    with pytest.raises(FileError, match="line 2: declares an XML entity"):
+        read_runs(write(folder, "run", text))
 
 
 def test_a_file_may_hold_several_runs(folder):
@@ -131,7 +153,7 @@ def test_written_runs_keep_their_order_in_every_scorer(folder, scores):
 
 @pytest.mark.parametrize(("reader", "sample"), [(read_qrels, QRELS), (read_runs, RUN)], ids=["qrels", "run"])
 @given(at=st.integers(0, 70), cut=st.integers(0, 3), noise=st.text(' \t\r\n\f"#+-.e09xnN_', max_size=3))
-def test_the_fast_and_the_careful_reading_agree_on_damaged_files(folder, reader, sample, at, cut, noise):
+def test_tidying_a_damaged_file_does_not_change_how_it_reads(folder, reader, sample, at, cut, noise):
     def outcome(text):
         try:
             found = reader(write(folder, "file", text))
@@ -140,7 +162,7 @@ def test_the_fast_and_the_careful_reading_agree_on_damaged_files(folder, reader,
         return [(run.name, run.rows.to_pylist()) for run in found] if reader is read_runs else found.to_pylist()
 
     text = sample[:at] + noise + sample[at + cut :]
-    assert outcome(text) == outcome(text + "\n# A comment takes the careful way.")
+    assert outcome(text) == outcome(text + "\n# A file with a comment is tidied first.")
 
 
 @given(at=st.integers(0, len(XML)), cut=st.integers(0, 9), noise=st.text('<>/"=&;09a \n', max_size=3))

@@ -16,7 +16,7 @@ _ANN_LABELS = {"P": 1, "N": 0, "S": None}
 
 _VOC2007_NAME = re.compile(r"(?:(.+)_)?(trainval|train|val|test)(?![a-z]).*", re.IGNORECASE)
 _VOC2007_LINE = re.compile(r"([^\s,;]+)\s+([-+]?\d+)")
-# Not as in TRECVID's judgments: here -1 is absent, and 0 means that only difficult instances are present.
+# These differ from TRECVID's judgments: here -1 is absent, and 0 means that only difficult instances are present.
 _VOC2007_LABELS = {"1": 1, "+1": 1, "-1": 0, "0": None}
 
 _VOC2005_CLASSES = ("bicycle", "car", "motorbike", "person")
@@ -29,7 +29,7 @@ class Annotation(NamedTuple):
     concept: str
     label: int  # 1 or 0
     video: str  # a file name or the end of a path, with or without its extension
-    master_id: str | None  # None where the label covers the whole file
+    master_id: str | None  # It is None where the label covers the whole file.
 
 
 _Reader = Callable[[Path], Iterator[Annotation]]

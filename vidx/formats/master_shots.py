@@ -9,24 +9,24 @@ from typing import NamedTuple, TypeVar
 
 from vidx.errors import FileError
 from vidx.formats.lines import files_under, plain_name, without_extension
-from vidx.formats.markup import read_xml
+from vidx.formats.markup import parse_xml, text_at
 from vidx.formats.shot_lists import read_frame_list, read_mpeg7
 from vidx.media.footage import MasterShot
 from vidx.text import read_bytes
 
 _MPEG7 = ".mp7.xml"
-# In order of preference. MPEG-7 states the shot ids; up to 2009 `.sb` files were not the master shots.
+# The kinds are in order of preference. MPEG-7 states the shot ids; up to 2009 `.sb` files were not the master shots.
 _KINDS = (_MPEG7, ".msb", ".sb", ".tsv", ".csv")
 _MEDIA_URI = re.compile(rb"<(?:\w+:)?MediaUri>([^<]*)<")
-_NUMBERED = re.compile(r"(?:[a-z]\w*\.)?([0-9]+)")  # 00042, or iacc3.39238
+_NUMBERED = re.compile(r"(?:[a-z]\w*\.)?([0-9]+)")  # This matches 00042 and iacc3.39238.
 
 
 class Reference(NamedTuple):
     shots: list[MasterShot]
-    use: str | None  # from collection.xml: normally devel or test
+    use: str | None  # collection.xml gives this, normally as devel or test.
 
 
-class _Entry(NamedTuple):
+class _ListedVideo(NamedTuple):
     """A video in a collection.xml."""
 
     path: Path
@@ -37,11 +37,11 @@ class _Entry(NamedTuple):
 class _ShotFile(NamedTuple):
     path: Path
     kind: str
-    number: str | None  # of the video, where the file is named after it
+    number: str | None  # the video's number, if the file is named after it
     video: str | None  # the video that an MPEG-7 file names
 
 
-_Found = TypeVar("_Found", _Entry, _ShotFile)
+_Found = TypeVar("_Found", _ListedVideo, _ShotFile)
 
 
 class MasterShots:
@@ -50,7 +50,7 @@ class MasterShots:
     def __init__(self, folder: Path) -> None:
         if not folder.is_dir():
             raise FileError(folder, "is not a folder. Give the folder that holds the master shot references.")
-        self._entries: dict[str, list[_Entry]] = defaultdict(list)
+        self._entries: dict[str, list[_ListedVideo]] = defaultdict(list)
         self._by_name: dict[str, list[_ShotFile]] = defaultdict(list)
         self._by_number: dict[int, list[_ShotFile]] = defaultdict(list)
         for path in files_under(folder):
@@ -64,7 +64,7 @@ class MasterShots:
 
     def of(self, video: Path) -> Reference | None:
         """The master shots of a video, or None if the folder has none for it."""
-        name = _key(video.name)
+        name = _video_key(video.name)
         entries = _nearest(self._entries.get(name, []), video)
         if len({(entry.number, entry.use) for entry in entries}) > 1:
             raise _ambiguous(video, entries)
@@ -82,22 +82,24 @@ class MasterShots:
         numbered = _NUMBERED.fullmatch(stem)
         # A collection has thousands of these files, so they are parsed only when their video is asked for.
         uri = _MEDIA_URI.search(read_bytes(path)) if kind == _MPEG7 else None
-        video = _key(html.unescape(uri[1].decode(errors="replace"))) if uri else None
+        video = _video_key(html.unescape(uri[1].decode(errors="replace"))) if uri else None
         file = _ShotFile(path, kind, numbered[1] if numbered else None, video)
-        self._by_name[video or _key(stem)].append(file)
+        self._by_name[video or _video_key(stem)].append(file)
         if file.number:
             self._by_number[int(file.number)].append(file)
 
     def _add_collection(self, path: Path) -> None:
-        for video in read_xml(path).find("VideoFile"):
-            number, name = video.text("id"), video.text("filename")
+        for video in parse_xml(path, read_bytes(path)).iter("VideoFile"):
+            number, name = text_at(video, "id"), text_at(video, "filename")
             if not re.fullmatch(r"[0-9]{1,12}", number) or not name:
-                raise FileError(path, "has a VideoFile without a numeric id or a filename. Give it both.", video.line)
-            self._entries[_key(name)].append(_Entry(path, number, video.text("use") or None))
+                raise FileError(
+                    path, "has a VideoFile without a numeric id or a filename. Give it both.", video.sourceline
+                )
+            self._entries[_video_key(name)].append(_ListedVideo(path, number, text_at(video, "use") or None))
 
-    def _numbered(self, video: Path, entry: _Entry | None) -> list[_ShotFile]:
+    def _numbered(self, video: Path, entry: _ListedVideo | None) -> list[_ShotFile]:
         if entry is None:
-            number = _key(video.name)
+            number = _video_key(video.name)
             files = self._by_number.get(int(number), []) if number.isdecimal() else []
         else:
             files = self._by_number.get(int(entry.number), [])
@@ -107,13 +109,13 @@ class MasterShots:
         return [file for file in files if file.video not in self._entries]
 
 
-def _key(name: str) -> str:
+def _video_key(name: str) -> str:
     """A video's name without folder, extension or case: a transcoded copy keeps its master shots."""
     return without_extension(PureWindowsPath(name.strip()).name).casefold()
 
 
 def _nearest(candidates: Sequence[_Found], video: Path) -> list[_Found]:
-    """Those whose folders have the most names in common with the video's, such as `devel` or `test`."""
+    """The candidates whose folders have the most names in common with the video's, such as `devel` or `test`."""
     folders = set(video.absolute().parent.parts)
     shared = [len(folders & set(candidate.path.absolute().parent.parts)) for candidate in candidates]
     return [candidate for candidate, count in zip(candidates, shared, strict=True) if count == max(shared)]
@@ -124,7 +126,7 @@ def _ambiguous(video: Path, candidates: Sequence[_Found]) -> FileError:
     return FileError(video, f"is described in different ways by {files}. Give one collection's references at a time.")
 
 
-def _read(file: _ShotFile, entry: _Entry | None) -> list[MasterShot]:
+def _read(file: _ShotFile, entry: _ListedVideo | None) -> list[MasterShot]:
     if file.kind == _MPEG7:
         return read_mpeg7(file.path)
     number = entry.number if entry else file.number

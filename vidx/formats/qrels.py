@@ -7,7 +7,8 @@ import pyarrow as pa
 from vidx.errors import FileError
 from vidx.formats.columns import CODED, TEXT, WHOLE, count_columns, distinct, read_columns, refuse_repeats, split_fields
 from vidx.formats.lines import numbered_lines
-from vidx.formats.markup import text_unless_xml
+from vidx.formats.markup import is_xml
+from vidx.text import decode_text, read_bytes
 
 _PLAIN = {"topic": CODED, "unused": TEXT, "shot_id": CODED, "judgment": WHOLE}
 _STRATIFIED = {"topic": CODED, "unused": TEXT, "shot_id": CODED, "stratum": CODED, "judgment": WHOLE}
@@ -15,9 +16,10 @@ _SWAPPED = "It looks like a run: give the judgments first, then the runs."
 
 
 def read_qrels(path: Path) -> pa.Table:
-    """Columns topic, shot_id and judgment, and stratum if the file has five columns. Unjudged lines are kept."""
-    if (text := text_unless_xml(path)) is None:
+    """A table of topic, shot_id and judgment, with stratum if the file has five columns. Unjudged lines are kept."""
+    if is_xml(content := read_bytes(path)):
         raise FileError(path, f"is XML. {_SWAPPED}", 1)
+    text = decode_text(path, content)
     number, first = next(numbered_lines(text), (1, ""))
     width = len(split_fields(first))
     if not width:

@@ -1,7 +1,6 @@
 """Writing rankings as runs that every scorer reads in the order given."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -33,16 +32,17 @@ def _distinct_in_32_bits(ranking: Sequence[tuple[str, float]]) -> Iterator[tuple
 
 def xml_run(rankings: Rankings, name: str, depth: int, *, detected: bool) -> str:
     """An ad-hoc search submission at that task's depth, and otherwise a feature one. Topics are short numbers."""
+    from lxml import etree  # A text run does not need it.
+
     tag = AD_HOC if depth == SEARCH_DEPTH else FEATURES
     task = XML_TASKS[tag]
-    root = ElementTree.Element(tag)
+    root = etree.Element(tag)
     about = {"trType": "A", "priority": "1", "desc": "Ranked by vidx" + (f" ({DETECTED})" if detected else "")}
     about |= {"class": "F", "pid": name} if tag == AD_HOC else {"sysId": name}
-    run = ElementTree.SubElement(root, task.run, about)
+    run = etree.SubElement(root, task.run, about)
     for topic, ranking in rankings.items():
         timing = {"elapsedTime": "0"} if tag == AD_HOC else {}
-        result = ElementTree.SubElement(run, task.topic, {task.number: topic} | timing)
+        result = etree.SubElement(run, task.topic, {task.number: topic} | timing)
         for place, (shot_id, _) in enumerate(ranking, 1):
-            ElementTree.SubElement(result, "item", seqNum=str(place), shotId=shot_id)
-    ElementTree.indent(root)
-    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ElementTree.tostring(root, encoding="unicode")}\n'
+            etree.SubElement(result, "item", seqNum=str(place), shotId=shot_id)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{etree.tostring(root, encoding="unicode", pretty_print=True)}'

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from vidx.errors import FileError
 from vidx.formats.lines import excerpt, read_lines
-from vidx.formats.markup import Element, read_xml
+from vidx.formats.markup import Element, parse_xml, text_at
 from vidx.media.footage import MasterShot
+from vidx.text import read_bytes
 
 _TIME_POINT = re.compile(r"T(\d{1,4}):(\d\d?):(\d\d?)(?::(\d{1,12})F([1-9]\d{0,11}))?")
 _DURATION = re.compile(r"PT(?:(\d{1,4})H)?(?:(\d{1,6})M)?(?:(\d{1,8})S)?(?:(\d{1,12})N)?(?:([1-9]\d{0,11})F)?")
@@ -22,18 +23,19 @@ _PROSE_LINES = 2
 
 def read_mpeg7(path: Path) -> list[MasterShot]:
     # Some of the 2010 files have a broken closing tag after the shots.
-    root = read_xml(path, enough="Video")
+    root = parse_xml(path, read_bytes(path), intact_until="Video")
     shots: dict[str, MasterShot] = {}
     end_s = Fraction(0)
-    for segment in root.find("VideoSegment"):
-        master_id = segment.attributes.get("id", "")
+    # A segment inside another is a keyframe or a part of that shot.
+    for segment in root.xpath("//VideoSegment[not(ancestor::VideoSegment)]"):
+        master_id = segment.get("id", "")
         if not master_id or master_id in shots:
             raise FileError(
-                path, "has a VideoSegment whose id is missing or repeated. Give each its own.", segment.line
+                path, "has a VideoSegment whose id is missing or repeated. Give each its own.", segment.sourceline
             )
         duration_s, fraction = _time(path, segment, "MediaDuration", _DURATION)
         start_s = end_s  # Some of the 2005 segments have no time point.
-        if segment.text("MediaTime", "MediaTimePoint"):
+        if text_at(segment, "MediaTime/MediaTimePoint"):
             start_s, start_fraction = _time(path, segment, "MediaTimePoint", _TIME_POINT)
             fraction = start_fraction or fraction
         end_s = start_s + duration_s
@@ -49,12 +51,12 @@ def read_mpeg7(path: Path) -> list[MasterShot]:
 
 
 def _time(path: Path, segment: Element, tag: str, pattern: re.Pattern[str]) -> tuple[Fraction, int]:
-    """Seconds, and how many fractions make a second (0 if it does not say)."""
-    text = segment.text("MediaTime", tag)
+    """The time in seconds, and how many fractions make a second (0 if it does not say)."""
+    text = text_at(segment, f"MediaTime/{tag}")
     found = pattern.fullmatch(text)
     if not found or not any(found.groups()) or (int(found[4] or 0) and not found[5]):
         example = "PT2S60N30000F" if tag == "MediaDuration" else "T00:00:04:3123F30000"
-        raise FileError(path, f"{excerpt(text)} is no {tag}. Write it like {example}.", segment.line)
+        raise FileError(path, f"{excerpt(text)} is no {tag}. Write it like {example}.", segment.sourceline)
     hours, minutes, seconds, count, fraction = (int(part or 0) for part in found.groups())
     return 3600 * hours + 60 * minutes + seconds + Fraction(count, fraction or 1), fraction
 

@@ -11,7 +11,7 @@ from vidx.formats.lines import excerpt, read_lines
 
 # Judgments and text runs number topic 7 as 1007. Lists and XML runs use the short number.
 _OFFSET = 1000
-_MAX_LINE = 10_000  # the rest of a longer row is a definition, which is not needed
+_MAX_LINE = 10_000  # The rest of a longer row is a definition, which is not needed.
 _SPACED = re.compile(r"([0-9]+)(?:\s*:\s*|[.)]?\s+)(?![\s,;|])(.+)")
 _SEPARATOR = re.compile(r"[,;|\t]")
 _NUMBER = re.compile(r"([0-9]{1,9})(?:\.0*)?")
@@ -19,7 +19,7 @@ _NUMBER_TITLE = re.compile(r"(?:(?:topic|concept|feature)\W?_?)?(?:id|no\.?|num|
 
 
 class Topic(NamedTuple):
-    number: int  # as listed
+    number: int  # The list may give the short or the long number.
     name: str
 
     @property
