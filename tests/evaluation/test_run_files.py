@@ -227,3 +227,18 @@ def test_the_command_trims_only_a_process_of_its_own(cli):
     *table, last = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
     assert table == cli(*command[3:]).stdout.splitlines()
     assert (last, gc.isenabled()) == ("False", True)
+
+
+def test_a_report_takes_a_name_with_a_control_character(cli):
+    write(".", "odd", "1001 0 shot1_1 1 1 a\x01b\n")
+    cli("eval", "qrels", "odd", "--report", "page.html")
+    assert "a\ufffdb" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_eval_of_text_runs_imports_no_library_for_xml_or_statistics():
+    code = "import sys, vidx.cli; vidx.cli.main(sys.argv[1:], standalone_mode=False); print(*sys.modules)"
+    write(".", "other", "1001 0 shot1_1 1 1 other\n")
+    imported = set(
+        subprocess.check_output([sys.executable, "-c", code, "eval", "qrels", "run", "other"], text=True).split()
+    )
+    assert not imported & {"lxml", "opentimelineio", "scipy"}

@@ -1,27 +1,29 @@
 """The report's pieces, as elements. Users' text goes in only as text or attributes, which are escaped on writing."""
 
+import re
 from collections.abc import Mapping, Sequence
-from xml.etree.ElementTree import Element
+
+from lxml.builder import E
+from lxml.etree import _Element as Element
 
 Points = Sequence[tuple[float, float]]
 
-# Okabe and Ito's colours, which stay distinct for colour-blind readers. Further runs are dashed.
+# Okabe and Ito's colours stay distinct for colour-blind readers. Further runs are dashed.
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#777777")
 _DASHES = ("none", "6 3", "2 2")
 _LEFT, _TOP, _WIDTH, _HEIGHT = 40, 8, 240, 170
+_FORBIDDEN = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def tag(name: str, /, *content: Element | str, **attributes: object) -> Element:
-    """`class_` is `class`, and `text_anchor` is `text-anchor`."""
-    element = Element(name, {key.rstrip("_").replace("_", "-"): str(value) for key, value in attributes.items()})
-    for piece in content:
-        if not isinstance(piece, str):
-            element.append(piece)
-        elif len(element):
-            element[-1].tail = (element[-1].tail or "") + piece
-        else:
-            element.text = (element.text or "") + piece
-    return element
+    """An element. Among its attributes, `class_` is written as `class`, and `text_anchor` as `text-anchor`."""
+    named = {key.rstrip("_").replace("_", "-"): _legal(str(value)) for key, value in attributes.items()}
+    return E(name, named, *(_legal(piece) if isinstance(piece, str) else piece for piece in content))
+
+
+def _legal(text: str) -> str:
+    """lxml refuses the characters that XML forbids, which a name in a user's file may have."""
+    return _FORBIDDEN.sub("\ufffd", text)
 
 
 def table(header: Sequence[Element | str], rows: Sequence[Sequence[Element | str]]) -> Element:
@@ -30,7 +32,7 @@ def table(header: Sequence[Element | str], rows: Sequence[Sequence[Element | str
     return tag("div", tag("table", head, body), class_="scrolls")
 
 
-def key(run: int, name: str) -> Element:
+def legend(run: int, name: str) -> Element:
     """A run's name after a sample of its line."""
     return tag("span", tag("svg", _line(run, "0,6 22,6"), width=22, height=12), f" {name}", class_="key")
 
@@ -41,10 +43,10 @@ def bar(run: int, name: str, value: float, full: float) -> Element:
 
 
 def curves(by_run: Mapping[int, Points], names: Sequence[str], label: str) -> Element:
-    """Precision against recall. Inferred recall can pass 1, and is drawn no further."""
+    """A chart of precision against recall. Inferred recall can pass 1, and is drawn no further."""
     chart = tag("svg", viewBox="0 0 292 214", role="img", aria_label=label, class_="curves")
     for step in (0, 0.25, 0.5, 0.75, 1):
-        x, y = _place(step, step)
+        x, y = _pixel(step, step)
         chart.append(tag("path", d=f"M{x} {_TOP}v{_HEIGHT}M{_LEFT} {y}h{_WIDTH}", class_="grid"))
         chart.append(tag("text", f"{step:g}", x=x, y=_TOP + _HEIGHT + 13, text_anchor="middle"))
         chart.append(tag("text", f"{step:g}", x=_LEFT - 4, y=y + 3, text_anchor="end"))
@@ -54,14 +56,14 @@ def curves(by_run: Mapping[int, Points], names: Sequence[str], label: str) -> El
     )
     for run, points in by_run.items():
         # Starting on the axis shows a curve of one point too. Points on one pixel are drawn once.
-        pixels = dict.fromkeys(_place(*point) for point in [(0, points[0][1]), *points])
+        pixels = dict.fromkeys(_pixel(*point) for point in [(0, points[0][1]), *points])
         line = _line(run, " ".join(f"{x},{y}" for x, y in pixels))
         line.append(tag("title", names[run]))
         chart.append(line)
     return chart
 
 
-def _place(recall: float, precision: float) -> tuple[int, int]:
+def _pixel(recall: float, precision: float) -> tuple[int, int]:
     return round(_LEFT + _WIDTH * min(recall, 1)), round(_TOP + _HEIGHT * (1 - min(precision, 1)))
 
 

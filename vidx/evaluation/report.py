@@ -5,12 +5,13 @@ import io
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element, tostring
 
+from lxml.etree import _Element as Element
+from lxml.etree import tostring
 from PIL import Image
 
 from vidx.evaluation import log
-from vidx.evaluation.charts import bar, curves, key, table, tag
+from vidx.evaluation.charts import bar, curves, legend, table, tag
 from vidx.evaluation.indexed import IndexedShots
 from vidx.evaluation.inputs import Inputs
 from vidx.evaluation.measures import INFERRED, Measure
@@ -22,7 +23,7 @@ from vidx.text import path_text
 _TOP_SHOTS = 10
 _RUNS_WITH_KEYFRAMES = 5
 _THUMBNAIL = (200, 150)
-_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_CONTENT_SECURITY_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 
 
 def write_report(path: Path, inputs: Inputs, scorer: Scorer, results: Results, shots: IndexedShots | None) -> None:
@@ -32,7 +33,7 @@ def write_report(path: Path, inputs: Inputs, scorer: Scorer, results: Results, s
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=_POLICY),
+        tag("meta", http_equiv="Content-Security-Policy", content=_CONTENT_SECURITY_POLICY),
         tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", title),
         tag("style", Path(__file__).with_suffix(".css").read_text(encoding="utf-8")),
@@ -41,7 +42,7 @@ def write_report(path: Path, inputs: Inputs, scorer: Scorer, results: Results, s
         "body",
         tag("h1", title),
         *_summary(results, measure),
-        *_pairs(results, measure),
+        *_p_value_table(results, measure),
         *_bars(inputs, results, measure),
         *_topics(inputs, scorer, results, measure, shots),
     )
@@ -52,11 +53,11 @@ def write_report(path: Path, inputs: Inputs, scorer: Scorer, results: Results, s
 
 
 def _summary(results: Results, charted: Measure) -> Iterator[Element]:
-    others = [measure for measure in results.measures if measure != charted and measure.tenths is None]
-    intervals = {} if charted.summed else results.intervals(charted)
+    others = [measure for measure in results.measures if measure != charted and measure.recall_tenths is None]
+    intervals = {} if charted.is_count else results.intervals(charted)
     rows: list[list[Element | str]] = [
         [
-            key(run, name),
+            legend(run, name),
             str(len(results.topics[run])),
             _overall(results, run, charted),
             "{:.4f} to {:.4f}".format(*intervals[run]) if run in intervals else "",
@@ -69,10 +70,10 @@ def _summary(results: Results, charted: Measure) -> Iterator[Element]:
 
 
 def _overall(results: Results, run: int, measure: Measure) -> str:
-    return f"{results.overall(run, measure):.{0 if measure.summed else 4}f}"
+    return f"{results.overall(run, measure):.{0 if measure.is_count else 4}f}"
 
 
-def _pairs(results: Results, measure: Measure) -> Iterator[Element]:
+def _p_value_table(results: Results, measure: Measure) -> Iterator[Element]:
     if len(results.names) < 2:
         return
     rows: list[list[Element | str]] = []
@@ -82,7 +83,7 @@ def _pairs(results: Results, measure: Measure) -> Iterator[Element]:
             f"{p_values[other]:.4f}" if other < run and other in p_values else ""
             for other in range(len(results.names) - 1)
         ]
-        rows.append([key(run, name), *cells])
+        rows.append([legend(run, name), *cells])
     yield tag("h2", "Do the runs differ?")
     yield tag("p", "Two-sided p-values of a paired randomisation test, not corrected for the number of pairs.")
     yield table(["", *results.names[:-1]], rows)
@@ -101,7 +102,7 @@ def _bars(inputs: Inputs, results: Results, measure: Measure) -> Iterator[Elemen
                 *(bar(run, results.names[run], own[topic], full) for run, own in enumerate(values) if topic in own),
             ),
         ]
-        for at, topic in _counted(inputs, results)
+        for at, topic in _counted_topics(inputs, results)
     ]
     yield tag("h2", "By topic")
     yield table(["Topic", measure.name], rows)
@@ -122,7 +123,7 @@ def _topics(
     yield tag("h2", "Inferred precision and recall" if inferred else "Precision and recall")
     if strips and len(results.names) > _RUNS_WITH_KEYFRAMES:
         yield tag("p", f"Keyframes are shown for the first {_RUNS_WITH_KEYFRAMES} runs.")
-    yield tag("p", *(piece for run, name in enumerate(results.names) for piece in (key(run, name), " ")))
+    yield tag("p", *(piece for run, name in enumerate(results.names) for piece in (legend(run, name), " ")))
     sections = [
         tag(
             "section",
@@ -131,7 +132,7 @@ def _topics(
             tag("div", *strips.get(topic, [])),
             id=f"topic-{at}",
         )
-        for at, topic in _counted(inputs, results)
+        for at, topic in _counted_topics(inputs, results)
     ]
     yield tag("div", *sections, class_="topics")
 
@@ -146,7 +147,7 @@ def _keyframe_strips(scorer: Scorer, results: Results, shots: IndexedShots, argu
     strips: dict[str, list[Element]] = defaultdict(list)
     for run, topic, top in tops:
         if len(results.names) > 1:
-            strips[topic].append(key(run, results.names[run]))
+            strips[topic].append(legend(run, results.names[run]))
         figures = (_figure(rank, shot_id, grade, pictures.get(shot_id)) for rank, (shot_id, grade) in enumerate(top, 1))
         strips[topic].append(tag("div", *figures, class_="shots"))
     return strips
@@ -165,7 +166,7 @@ def _thumbnail(jpeg: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(small.getvalue()).decode()}"
 
 
-def _counted(inputs: Inputs, results: Results) -> list[tuple[int, str]]:
+def _counted_topics(inputs: Inputs, results: Results) -> list[tuple[int, str]]:
     counted = set().union(*results.topics)
     return [(at, topic) for at, topic in enumerate(inputs.topics.names) if topic in counted]
 

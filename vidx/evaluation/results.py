@@ -22,8 +22,8 @@ _COMPARISON = dict.fromkeys(("ci_low", "ci_high", "p_value"), pa.float64())
 
 @dataclass(frozen=True)
 class Results:
-    names: list[str]  # of the runs
-    topics: list[list[str]]  # those that count for each run
+    names: list[str]  # Each run has one name.
+    topics: list[list[str]]  # These topics count for each run.
     measures: list[Measure]
     depth: int
     values: Values
@@ -33,12 +33,12 @@ class Results:
 
     def overall(self, run: int, measure: Measure) -> float:
         values = self.by_topic(run, measure)
-        # Two habits of sample_eval.pl: it totals every judged topic, and counts a topic's lines before the cut.
+        # This follows sample_eval.pl, which totals every judged topic, and counts a topic's lines before the cut.
         if measure.name == "inum_rel":
             values = list(self.values[run, measure.name].values())
         elif measure.name == "num_ret":
             values = [min(value, self.depth) for value in values]
-        return math.fsum(values) / (1 if measure.summed else len(values))
+        return math.fsum(values) / (1 if measure.is_count else len(values))
 
     def intervals(self, measure: Measure) -> dict[int, list[float]]:
         """The 95% interval of each run's mean, where it has several topics."""
@@ -50,7 +50,7 @@ class Results:
         return found
 
     def p_values(self, measure: Measure, baseline: int) -> dict[int, float]:
-        """Each other run against this one, over the topics that count for both."""
+        """The p-value of each other run against this one, over the topics that count for both."""
         by_topics: dict[tuple[str, ...], list[int]] = {}
         counted = set(self.topics[baseline])
         for run, topics in enumerate(self.topics):
@@ -64,7 +64,7 @@ class Results:
 
     def table(self, *, per_topic: bool) -> pa.Table:
         """With several runs, each mean has its interval, and a p-value against the first run."""
-        compared = [measure for measure in self.measures if not measure.summed] if len(self.names) > 1 else []
+        compared = [measure for measure in self.measures if not measure.is_count] if len(self.names) > 1 else []
         intervals = {measure: self.intervals(measure) for measure in compared}
         p_values = {measure: self.p_values(measure, 0) for measure in compared}
         rows: list[dict[str, Any]] = []

@@ -14,7 +14,7 @@ Values = dict[tuple[int, str], dict[str, float]]
 
 
 class Scorer:
-    """To a connection with `measures.sql`, adds the tables `judgments` and `runs`, whose `run` counts from 0."""
+    """Adds the tables `judgments` and `runs` to a connection that has `measures.sql`. Runs are numbered from 0."""
 
     def __init__(self, connection: database.Connection, judgments: pa.Table, runs: Sequence[Run]) -> None:
         self.stratified = "stratum" in judgments.column_names
@@ -44,13 +44,15 @@ class Scorer:
         for macro in (PLAIN, INFERRED):
             chosen = [measure for measure in measures if measure.macro == macro]
             source = f"{macro}('runs', 'judgments', {int(depth)})"
-            if levels := {measure.tenths: measure.name for measure in chosen if measure.tenths is not None}:
+            if levels := {
+                measure.recall_tenths: measure.name for measure in chosen if measure.recall_tenths is not None
+            }:
                 self.connection.execute(f"CREATE OR REPLACE TABLE inferred AS FROM {source}")
                 source = "inferred"
                 for run, topic, tenths, precision in self.rows("FROM eleven_point_curve('inferred')"):
                     if tenths in levels:
                         values.setdefault((run, levels[tenths]), {})[topic] = precision
-            if chosen := [measure for measure in chosen if measure.tenths is None]:
+            if chosen := [measure for measure in chosen if measure.recall_tenths is None]:
                 columns = ", ".join(f"({measure.value})::DOUBLE" for measure in chosen)
                 for run, topic, *row in self.rows(f"SELECT run, topic, {columns} FROM {source}"):
                     for measure, value in zip(chosen, row, strict=True):
