@@ -43,6 +43,7 @@ def benchmarks(shared, work, scenedetect):
             [*splice, large, "--videos", "16", "--size", "1280x720"],
             *([accuracy, large, *options] for options in ([], ["--every-frame"], ["--scenedetect", scenedetect])),
         ],
+        "moments": [["benchmarks.moments", shared, work]],
         "shots-speed": [["benchmarks.shots.speed", work / "videos", footage, "--scenedetect", scenedetect]],
         "interfaces": [["benchmarks.interfaces", shared, work / "videos", work]],
         "keypoints": [["benchmarks.keypoints.speed", voc / "images"]],

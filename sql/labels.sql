@@ -2,7 +2,7 @@
 
 -- The videos that can carry labels. A replaced one keeps its labels, until they pass to a live video with the same
 -- pictures.
-CREATE VIEW stored.label_videos AS
+CREATE VIEW stored.label_videos WITH (DEFER_BINDING) AS
 SELECT video_id, fingerprint, duration_s, collection
 FROM stored.videos AS video
 WHERE NOT replaced
@@ -71,4 +71,4 @@ FROM label_hits(given)
 WHERE NOT overruled
 GROUP BY shot_id, concept;
 
-CREATE VIEW labels AS FROM resolve_labels('stored.labels');
+CREATE VIEW labels WITH (DEFER_BINDING) AS FROM resolve_labels('stored.labels');

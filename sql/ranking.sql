@@ -20,15 +20,24 @@ SELECT
 FROM query_table(first_hits) AS a JOIN query_table(second_hits) AS b USING (shot_id)
 GROUP BY ALL;
 
--- The hits that stand for separate occurrences, in the takes of some candidates. Hits with times of their own all do.
-CREATE MACRO separate_hits(hits, candidates) AS TABLE
+-- Of some best hits, those that stand for separate occurrences in the k best takes. Hits with times of their own all do.
+CREATE MACRO separate_hits(hits, candidates, k) AS TABLE
 WITH
     _near AS MATERIALIZED (
         SELECT shot_id, take_id, start_frame AS position FROM shots SEMI JOIN query_table(candidates) USING (video_id)
     ),
+    _takes AS (
+        SELECT take_id FROM query_table(candidates) JOIN _near USING (shot_id) WHERE start_s IS NULL
+        GROUP BY take_id ORDER BY max((score, shot_id)) DESC LIMIT k
+    ),
+    -- A shot far below every candidate is a dip whatever its score, so that need not be read.
+    _high AS (
+        SELECT shot_id, score FROM query_table(hits)
+        WHERE start_s IS NULL AND score >= (SELECT least(0.75 * min(score), min(score)) FROM query_table(candidates))
+    ),
     _pieces AS MATERIALIZED (
-        SELECT shot_id, take_id, position, score FROM query_table(hits) JOIN _near USING (shot_id)
-        WHERE start_s IS NULL AND take_id IN (SELECT take_id FROM _near SEMI JOIN query_table(candidates) USING (shot_id))
+        SELECT shot_id, take_id, position, coalesce(score, -2) AS score
+        FROM _near SEMI JOIN _takes USING (take_id) LEFT JOIN _high USING (shot_id)
     )
 FROM query_table(candidates) WHERE start_s IS NOT NULL OR shot_id IN (SELECT shot_id FROM best_pieces('_pieces'));
 

@@ -202,3 +202,15 @@ def test_its_videos_are_recognised_and_its_models_still_work(index, tmp_path, wa
     index.train(jobs=1)
     assert one(index, "SELECT shot_id FROM top_shots('forest', 1)") == "shot1_2"
     assert index.check().to_pylist() == []
+
+
+def test_its_videos_keep_their_shots_until_they_are_divided_again(index, tmp_path, warm):
+    shots = rows(index, "FROM shots ORDER BY ALL")
+    assert results(index.ingest(tmp_path / "a.mp4")) == {"a.mp4": "known"}
+    assert rows(index, "FROM shots ORDER BY ALL") == shots
+    labels = labelled(index)
+    for result in ("added", "unchanged"):
+        assert results(index.ingest(tmp_path / "a.mp4", redivide=True)) == {"a.mp4": result}
+    assert labelled(index) == labels
+    assert one(index, "SELECT count(*) FROM shots WHERE video_id = 1") == 0
+    assert_whole(index)

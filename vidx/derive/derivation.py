@@ -4,7 +4,8 @@ Coverage is read from the rows themselves, so it cannot disagree with them, what
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 from vidx.store.snapshot import Snapshot
@@ -24,6 +25,7 @@ Advance = Callable[[float], object]  # is told how many more shots are done
 class Output(NamedTuple):
     subject: str  # as users know it, such as "channel colour"
     version: object  # changes with the settings and models that its rows come from
+    is_draft: bool = False  # queries do not see it yet, so nothing is amiss while it has gaps
 
 
 class Gap(NamedTuple):
@@ -44,7 +46,7 @@ class Derivation(ABC):
     needs_source: ClassVar[bool] = False  # if so, new videos are committed without it, and are searchable meanwhile
 
     def __init__(self, outputs: Mapping[str, Output]) -> None:
-        self.outputs = outputs
+        self.outputs, self.versions = outputs, {key: output.version for key, output in outputs.items()}
 
     @classmethod
     @abstractmethod
@@ -59,13 +61,13 @@ class Derivation(ABC):
     def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
         """The rows of some outputs, for the videos that meet a SQL condition. One that cannot be done gets none."""
 
-    def seems_whole(self, snapshot: Snapshot) -> bool:
-        """Whether the catalog's row counts rule out any gap, which spares a query."""
-        return not self.outputs
+    def seems_whole(self, snapshot: Snapshot, keys: Collection[str]) -> bool:
+        """Whether the catalog's row counts rule out any gap in these outputs, which spares a query."""
+        return False
 
-    def gaps(self, snapshot: Snapshot, *, thorough: bool = False) -> Iterator[Gap]:
-        """What is missing or out of date, in amounts to commit at once."""
-        if not self.outputs or (not thorough and self.seems_whole(snapshot)):
+    def gaps(self, snapshot: Snapshot, wanted: Collection[str], *, thorough: bool = False) -> Iterator[Gap]:
+        """What is missing or out of date of some outputs, in amounts to commit at once."""
+        if not wanted or (not thorough and self.seems_whole(snapshot, wanted)):
             return
         shots = "shots" if self.needs_source else "stored.shots"  # a replaced video has no source
         query = f"""
@@ -76,7 +78,7 @@ class Derivation(ABC):
                 GROUP BY ALL
             ) GROUP BY keys ORDER BY keys
         """
-        for keys, videos in snapshot.rows(query, list(self.outputs)):
+        for keys, videos in snapshot.rows(query, list(wanted)):
             video_ids, total = list[int](), 0
             for video_id, count in videos:
                 if total and total + count > self.shots_a_commit:
@@ -88,10 +90,9 @@ class Derivation(ABC):
 
     def uncovered(self, snapshot: Snapshot, *, thorough: bool = False) -> dict[str, int]:
         """How many videos each subject lacks."""
-        counts: dict[str, int] = {}
-        for gap in self.gaps(snapshot, thorough=thorough):
-            for subject in (self.outputs[key].subject for key in gap.keys):
-                counts[subject] = counts.get(subject, 0) + len(gap.video_ids)
+        counts, serving = Counter[str](), [key for key, output in self.outputs.items() if not output.is_draft]
+        for gap in self.gaps(snapshot, serving, thorough=thorough):
+            counts.update({self.outputs[key].subject: len(gap.video_ids) for key in gap.keys})
         return counts
 
 

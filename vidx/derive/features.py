@@ -1,6 +1,6 @@
 """Features, which are derived from keyframes."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Self
 
 from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
@@ -18,14 +18,15 @@ class Features(Derivation):
 
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
-        states = snapshot.catalog.channel_versions()
-        return cls({version: Output(f"channel {state.name}", version) for version, state in states.items()})
+        states, serving = snapshot.catalog.channel_versions(), {s.version for s in snapshot.catalog.channels.values()}
+        return cls({key: Output(f"channel {state.name}", key, key not in serving) for key, state in states.items()})
 
     def covered(self) -> str:
         return " UNION ALL ".join(with_every_shot(table, self.key) for table in self.tables)
 
-    def seems_whole(self, snapshot: Snapshot) -> bool:
-        return snapshot.count(*self.tables) == snapshot.count("shots") * len(self.outputs)
+    def seems_whole(self, snapshot: Snapshot, keys: Collection[str]) -> bool:
+        others = sum(part.rows for table in self.tables for part in snapshot.parts(table) if part.key not in keys)
+        return snapshot.count(*self.tables) - others == snapshot.count("shots") * len(keys)
 
     def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
         from vidx.features.describing import describe

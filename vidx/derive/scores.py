@@ -1,7 +1,7 @@
 """Scores, which are derived from features and detectors."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -45,8 +45,8 @@ class Scores(Derivation):
             GROUP BY ALL HAVING count(*) = (SELECT count(*) FROM fusion_weights WHERE concept = key)
         """
 
-    def seems_whole(self, snapshot: Snapshot) -> bool:
-        rows_a_shot = sum(len(own) + 1 for own in self._files.values())
+    def seems_whole(self, snapshot: Snapshot, keys: Collection[str]) -> bool:
+        rows_a_shot = sum(len(self._files[key]) + 1 for key in keys)
         return snapshot.count(*self.tables) == snapshot.count("shots") * rows_a_shot
 
     def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:

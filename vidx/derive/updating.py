@@ -20,8 +20,8 @@ DERIVATIONS: list[type[Derivation]] = [Features, Scores, Cues]
 def fill_gaps(writer: Writer, pool: Pool, kinds: Sequence[type[Derivation]] = (), *, thorough: bool = False) -> None:
     """Commit, step by step, whatever is missing or out of date. Other commands may run meanwhile."""
     for kind in kinds or DERIVATIONS:
-        snapshot = writer.read()
-        if gaps := list((derivation := kind.of(snapshot)).gaps(snapshot, thorough=thorough)):
+        derivation = kind.of(snapshot := writer.read())
+        if gaps := list(derivation.gaps(snapshot, derivation.outputs, thorough=thorough)):
             with progress(writer.stage, kind.step, sum(gap.shots for gap in gaps)) as advance:
                 for gap in gaps:
                     computed = derivation.compute(snapshot, gap.keys, among_videos(gap.video_ids), pool, advance)
@@ -33,9 +33,9 @@ def fill_gaps(writer: Writer, pool: Pool, kinds: Sequence[type[Derivation]] = ()
 
 def _is_still_wanted(commit: Snapshot, derivation: Derivation, gap: Gap) -> bool:
     """Whoever changed a model meanwhile has derived its rows. After a `forget`, the next run does what is left."""
-    latest = derivation.of(commit).outputs
+    latest, own = derivation.of(commit).versions, derivation.versions
     remaining = commit.rows(f"SELECT count(*) FROM stored.videos WHERE {among_videos(gap.video_ids)}")
-    return remaining == [(len(gap.video_ids),)] and all(latest.get(key) == derivation.outputs[key] for key in gap.keys)
+    return remaining == [(len(gap.video_ids),)] and all(latest.get(key) == own[key] for key in gap.keys)
 
 
 def derive_new(scratch: Scratch, models: Snapshot, pool: Pool) -> None:
@@ -43,16 +43,16 @@ def derive_new(scratch: Scratch, models: Snapshot, pool: Pool) -> None:
     earlier = list(_at_once(scratch))
     scratch.use_models(models)
     for old, derivation in zip(earlier, _at_once(scratch), strict=True):
-        if outdated := [key for key, output in old.outputs.items() if derivation.outputs.get(key) != output]:
+        if outdated := [key for key, version in old.versions.items() if derivation.versions.get(key) != version]:
             scratch.discard(old.tables, old.key, outdated)
-        for gap in list(derivation.gaps(scratch)):
+        for gap in list(derivation.gaps(scratch, derivation.outputs)):
             for table, rows in derivation.compute(scratch, gap.keys, among_videos(gap.video_ids), pool, lambda _: None):
                 scratch.append(table, rows)
 
 
 def is_derived_for(scratch: Scratch, latest: Snapshot) -> bool:
     """Whether the new videos' rows come from the models that the index has now."""
-    return [each.outputs for each in _at_once(scratch)] == [each.outputs for each in _at_once(latest)]
+    return [each.versions for each in _at_once(scratch)] == [each.versions for each in _at_once(latest)]
 
 
 def _at_once(snapshot: Snapshot) -> Iterator[Derivation]:

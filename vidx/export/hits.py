@@ -11,7 +11,7 @@ import pyarrow as pa
 from vidx.errors import UsageError, VidxError
 from vidx.export.sources import Boundaries, Hit, Result, find_shots
 from vidx.rows import printable
-from vidx.search.query import sql_errors
+from vidx.sql.statements import sql_errors
 from vidx.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)

@@ -34,7 +34,8 @@ _LABELS = """
                 -- Another index may divide the shot further. A moment must not grow there, and a loser may win.
                 nullif(array_to_string(
                     if(list_contains(spans, [start_s, end_s]), [[start_s, end_s]], list_sort(spans))::VARCHAR[]
-                    || [concat(span, '=', 1 - label) FOR span IN list_sort(coalesce(outranked, [])) IF duration_s > 0],
+                    || [concat(span::VARCHAR, '=', 1 - label) FOR span IN list_sort(coalesce(outranked, []))
+                        IF duration_s > 0],
                     ' '
                 ), [start_s, end_s]::VARCHAR)
             FROM shot_labels JOIN stored.videos AS video USING (video_id)
@@ -47,7 +48,7 @@ _LABELS = """
             SELECT
                 arg_max(path, sequence), if(isinf(end_s), NULL, start_s), if(isinf(end_s), NULL, end_s),
                 concept, arg_max(label, sequence), fingerprint || coalesce(printf('-%016x', max(pictures)), ''),
-                if(width_s IS NULL, NULL, concat([start_s, end_s], '=', arg_max(label, sequence)))
+                if(width_s IS NULL, NULL, concat([start_s, end_s]::VARCHAR, '=', arg_max(label, sequence)))
             FROM own LEFT JOIN (SELECT fingerprint, video_id FROM stored.videos) USING (fingerprint)
             WHERE video_id IS NULL AND {within}
             GROUP BY fingerprint, concept, start_s, end_s, width_s

@@ -109,14 +109,14 @@ def write_edl(hits: Sequence[Hit], to: Path, title: str) -> None:
 
 def _events(hits: Sequence[Hit]) -> list[_Event]:
     # A still takes the timebase of the first video.
-    usual = next((Timebase.of(hit.frame_rate, hit.start_timecode) for hit in hits if hit.frame_rate), None)
+    usual = next((Timebase.of(hit.frame_rate, hit.source.start_timecode) for hit in hits if hit.frame_rate), None)
     sources = {video: _media(hit) for video, hit in {hit.video_id: hit for hit in hits}.items()}
     events = []
     for hit in hits:
         media = sources[hit.video_id]
         rate = float(media.rate) if media.rate else hit.frame_rate
-        timebase = Timebase.of(rate, hit.start_timecode) if rate else usual or Timebase.of(25)
-        origin, (start, length) = timebase.parse(hit.start_timecode), _frames(hit, timebase)
+        timebase = Timebase.of(rate, hit.source.start_timecode) if rate else usual or Timebase.of(25)
+        origin, (start, length) = timebase.parse(hit.source.start_timecode), _frames(hit, timebase)
         events.append(_Event(hit, media, timebase, origin, origin + start, length))
         if note := events[-1].note:
             log.warning("%s runs past the end of %s. %s", hit.shot_id, printable(hit.name), note)
@@ -150,7 +150,7 @@ def _media(hit: Hit) -> _Media:
         stored_s = stored_length_s(file, source.first_picture_s)
         return _Media(file, has_sound, next_part=source.parts[1], stored_s=stored_s and min(stored_s, hit.duration_s))
     except VidxError:
-        file = next(iter(hit.files), Path(hit.path))
+        file = hit.source.path
         return _Media(file, not hit.is_still and not is_sequence(file))
 
 

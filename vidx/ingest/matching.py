@@ -31,7 +31,8 @@ def hashes(identity: Identity) -> Row:
 def has_same_pictures(video: Row, identity: Identity) -> bool:
     """Whether both show the same pictures at the same times, and so can share their labels."""
     if video["content"] is None:  # format 1 knows only the fingerprint
-        return video["fingerprint"] is not None and video["fingerprint"] in (identity.fingerprint, identity.in_mp4)
+        known = {video["fingerprint"], *(video["aliases"] or ())} - {None}
+        return not known.isdisjoint([identity.fingerprint, identity.in_mp4])
     return video["pictures"] == identity.prefixes[-1] and retiming(video, identity) == Retiming()
 
 

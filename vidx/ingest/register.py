@@ -19,6 +19,7 @@ from vidx.store.writer import Commit
 from vidx.text import path_text
 
 _STATES = ("present", "missing", "replaced")  # best first
+_HASHES = ("fingerprint", "pictures", "pictures_but_last")
 _TAGS = ("start_timecode", "created_at", "local_time")
 
 
@@ -75,7 +76,9 @@ class Register:
 
     def sharing_labels(self, video: Row) -> list[Row]:
         """The videos with this one's fingerprint, itself included."""
-        return list(self._by_hash[video["fingerprint"]].values())
+        return [
+            each for each in self._by_hash[video["fingerprint"]].values() if each["fingerprint"] == video["fingerprint"]
+        ]
 
     def related(self, identity: Identity) -> list[Row]:
         """The videos whose pictures may be these, or the first of these, oldest first."""
@@ -161,7 +164,7 @@ class Register:
 
     def _index_video(self, video: Row) -> None:
         self.videos[video["video_id"]] = video
-        for key in filter(None, (video[name] for name in ("fingerprint", "pictures", "pictures_but_last"))):
+        for key in filter(None, [*(video[name] for name in _HASHES), *(video["aliases"] or ())]):
             self._by_hash[key][video["video_id"]] = video
 
     def _index_file(self, row: Row) -> None:

@@ -20,10 +20,10 @@ def search(snapshot: Snapshot, query: Query) -> DuckDBPyRelation:
         if number:
             hits = f"WITH own AS ({hits}) FROM both_hits('hits_{number - 1}', 'own')"
         steps.append(f"hits_{number} AS {'NOT MATERIALIZED' if clause.is_stored and not number else ''} ({hits})")
-    shown = f"hits_{len(steps) - 1}"
+    shown, top = f"hits_{len(steps) - 1}", int(min(query.top, _MOST))
     if not query.all_shots and (longest := snapshot.rows(_LONGEST_TAKE)[0][0]) > 1:
         # Enough of the best hits to hold `top` takes, however they fall; looking at every take would cost far more.
-        enough = f"FROM {shown} ORDER BY score DESC, shot_id DESC, start_s LIMIT {min(query.top * longest, _MOST):d}"
-        steps += [f"enough AS MATERIALIZED ({enough})", f"separate AS (FROM separate_hits('{shown}', 'enough'))"]
+        enough = f"FROM {shown} ORDER BY score DESC, shot_id DESC, start_s LIMIT {min(top * longest, _MOST):d}"
+        steps += [f"enough AS MATERIALIZED ({enough})", f"separate AS (FROM separate_hits('{shown}', 'enough', {top}))"]
         shown = "separate"
-    return connection.sql(f"WITH {', '.join(steps)} FROM rank_hits('{shown}', {min(query.top, _MOST):d})")
+    return connection.sql(f"WITH {', '.join(steps)} FROM rank_hits('{shown}', {top})")

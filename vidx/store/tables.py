@@ -35,15 +35,13 @@ def _features(values: str) -> Table:
 TABLES = {
     "videos": Table(
         """
-        video_id INTEGER,
-        collection VARCHAR,
+        video_id INTEGER, collection VARCHAR,
         path VARCHAR,            -- one of its files, a present one if there is any
         status VARCHAR,          -- ok, partial or failed
         problem VARCHAR,         -- why it is partial or failed
         duration_s DOUBLE,
         width INTEGER,           -- as displayed
-        height INTEGER,
-        frame_rate DOUBLE,
+        height INTEGER, frame_rate DOUBLE,
         start_timecode VARCHAR,  -- this, created_at and local_time are the tags of the file at `path`
         created_at TIMESTAMP,
         replaced BOOLEAN,        -- every file that held it now holds something else
@@ -55,9 +53,7 @@ TABLES = {
         -- vidx/media/identity.py explains the rest. Format 1 leaves them NULL until the file is hashed again.
         content VARCHAR,
         aliases VARCHAR[],       -- the fingerprints that its pictures have in the containers seen
-        pictures UBIGINT,
-        pictures_but_last UBIGINT,
-        timing DOUBLE[]
+        pictures UBIGINT, pictures_but_last UBIGINT, timing DOUBLE[]
         """,
         "video_id",
         "ingest",
@@ -109,10 +105,7 @@ TABLES = {
     # Labels are kept as they were given, by content and time, so that they outlive any one division into shots.
     "labels": Table(
         """
-        fingerprint VARCHAR,
-        concept VARCHAR,
-        label INTEGER,
-        start_s DOUBLE,
+        fingerprint VARCHAR, concept VARCHAR, label INTEGER, start_s DOUBLE,
         end_s DOUBLE,            -- infinite for a whole video
         shot_id VARCHAR,         -- if the label named a shot
         sequence BIGINT,         -- counts labels in the order given
@@ -133,12 +126,9 @@ TABLES = {
         concept VARCHAR,
         text VARCHAR,            -- the words that it was given, if any
         collection VARCHAR,      -- the one it was trained on, if only one
-        positives INTEGER,
-        negatives INTEGER,
-        presumed_negatives INTEGER,
+        positives INTEGER, negatives INTEGER, presumed_negatives INTEGER,
         prior DOUBLE,            -- the estimated share of unlabelled shots that show it
-        cv_ap DOUBLE,
-        trained_at TIMESTAMP
+        cv_ap DOUBLE, trained_at TIMESTAMP
         """,
         "concept",
         "training",
@@ -167,8 +157,7 @@ TABLES = {
         experiment VARCHAR, cell VARCHAR, concept VARCHAR, measure VARCHAR, depth INTEGER, value DOUBLE,
         settings VARCHAR,        -- the cell's whole profile, as JSON
         train VARCHAR,           -- the paths of the labels and of the judgments
-        test VARCHAR,
-        finished_at TIMESTAMP
+        test VARCHAR, finished_at TIMESTAMP
         """,
         "experiment, cell, concept",
         "user",

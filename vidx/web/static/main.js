@@ -4,7 +4,7 @@ import { index, refresh } from "./api.js";
 import { picked } from "./card.js";
 import { fill, h, isShortcut, problem } from "./dom.js";
 import { count } from "./format.js";
-import { showLesson } from "./lesson.js";
+import { showTeachBar } from "./teachbar.js";
 import { load } from "./marks.js";
 import { emptyIndex } from "./overview.js";
 import { showPlayer } from "./player.js";
@@ -46,7 +46,7 @@ async function render() {
   fill(document.querySelector("nav"), [...VIEWS].map(tab));
   document.title = `${rest.concept ?? rest.text ?? VIEWS.get(view)[0]} · vidx`;
   picked.clear();
-  showLesson();
+  showTeachBar();
   fill(main, index.shots ? VIEWS.get(view)[1](signal) : [emptyIndex(), problems()]);
   scrollTo(0, 0);
 }

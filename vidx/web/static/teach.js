@@ -5,7 +5,7 @@ import { card } from "./card.js";
 import { fill, form, h, isShortcut, problem, toast, waiting } from "./dom.js";
 import { download } from "./export.js";
 import { grid } from "./grid.js";
-import { showEstimate } from "./lesson.js";
+import { showEstimate } from "./teachbar.js";
 import { mark, marks, settled } from "./marks.js";
 import { address, go, state } from "./state.js";
 

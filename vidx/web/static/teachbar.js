@@ -5,11 +5,11 @@ import { fill, h, isShortcut, toast } from "./dom.js";
 import { marks, settled, undo } from "./marks.js";
 import { address, change, go, state } from "./state.js";
 
-const bar = document.getElementById("lesson");
+const bar = document.getElementById("teachbar");
 let estimate = null;
 let training = false;
 
-export function showLesson() {
+export function showTeachBar() {
   const { teach, view } = state();
   bar.hidden = !teach;
   if (!teach) return;
@@ -36,12 +36,12 @@ export function showLesson() {
 
 export function showEstimate(concept, ap) {
   estimate = { concept, ap };
-  showLesson();
+  showTeachBar();
 }
 
 async function train() {
   training = true;
-  showLesson();
+  showTeachBar();
   try {
     await settled();
     const { concept } = await post("train", { concept: marks.concept });
@@ -52,14 +52,14 @@ async function train() {
     toast(error.message, true);
   }
   training = false;
-  showLesson();
+  showTeachBar();
 }
 
 function stop() {
   change({ teach: null });
 }
 
-addEventListener("marked", showLesson);
+addEventListener("marked", showTeachBar);
 addEventListener("keydown", (event) => {
   const chord = event.key === "z" && (event.ctrlKey || event.metaKey) && !event.target.closest("input, textarea");
   if (state().teach && (chord || (event.key.toLowerCase() === "u" && isShortcut(event)))) undo();
