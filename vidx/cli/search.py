@@ -25,7 +25,7 @@ def search_options(command: F) -> F:
             if kind.help
         ),
         click.option("--top", type=click.IntRange(min=1), default=20, show_default=True, metavar="K", help="How many."),
-        click.option("--all-shots", is_flag=True, help="Every shot of a long take, not only the best of each run."),
+        click.option("--all-shots", is_flag=True, help="Every shot of a long take, not one for each occurrence."),
         collection_option,
     ]
     for option in reversed(options):

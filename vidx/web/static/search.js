@@ -152,7 +152,7 @@ function tools(now) {
     : nameForm((name) => change({ teach: name }));
   return [
     index.collections.length > 1 && collections,
-    h("label.faint", { title: "Every shot of a long take, not only its best" }, every, " All shots of a take"),
+    h("label.faint", { title: "Every shot of a long take, not only the best of each occurrence" }, every, " All shots of a take"),
     !now.teach && teach,
   ];
 }
