@@ -14,7 +14,7 @@ from vidx.export.frames import on_frames, read_frame_times
 from vidx.export.sources import Hit
 from vidx.export.timelines import write_edl, write_otio
 from vidx.media.analysis import analyse
-from vidx.media.stamps import stamp
+from vidx.store.readers import SourceFile
 
 pytestmark = pytest.mark.usefixtures("ffmpeg_program")
 
@@ -26,18 +26,9 @@ RECORDINGS = {
 
 def shots_of(path, max_shot_s=10, video_id=1):
     footage = analyse(path, max_shot_s=max_shot_s)
-    video = (footage.duration_s, footage.frame_rate, None, {path: stamp(path)[:2]}, None)
+    video = (footage.duration_s, footage.frame_rate, SourceFile(path, None, None))
     return [
-        Hit(
-            f"shot{video_id}_{number}",
-            video_id,
-            str(path),
-            shot.start_s,
-            shot.end_s,
-            shot.start_frame,
-            shot.end_frame,
-            *video,
-        )
+        Hit(f"shot{video_id}_{number}", video_id, shot.start_s, shot.end_s, shot.start_frame, shot.end_frame, *video)
         for number, shot in enumerate(footage.shots, 1)
     ]
 

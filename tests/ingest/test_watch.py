@@ -48,7 +48,8 @@ def test_a_file_is_taken_only_once_it_has_stopped_growing(trained, watch_with, c
     assert rows(trained.index, FILES) == [
         *[("a.mp4", 1, "replaced"), ("a.mp4", 4, "present"), ("b.mp4", 2, "present"), ("c.mp4", 3, "present")]
     ]
-    assert caplog.messages[1:] == [
+    assert caplog.messages[3] == "Videos replaced, and so out of the rankings: 1. Labels affected: 2."
+    assert caplog.messages[1:3] == [
         f"Added: {trained.footage / name}: video {number}, shots: 2" for name, number in (("c.mp4", 3), ("a.mp4", 4))
     ]
     assert_whole(trained.index)

@@ -114,7 +114,7 @@ def test_a_still_has_a_shot_for_each_master_shot(tmp_path):
 def test_a_still_loads_no_video_library(tmp_path):
     Image.fromarray(PICTURE).save(tmp_path / "a.jpg")
     code = (
-        "import sys, pathlib; from vidx.media import analysis, identity; path = pathlib.Path(sys.argv[1]);"
-        "analysis.analyse(path); identity.identify(path); print({'av', 'cv2', 'numba'} & set(sys.modules))"
+        "import sys, pathlib; from vidx.media import analysis, hashing; path = pathlib.Path(sys.argv[1]);"
+        "analysis.analyse(path); hashing.identify(path); print({'av', 'cv2', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.jpg"], text=True) == "set()\n"
