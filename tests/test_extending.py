@@ -6,12 +6,20 @@ import re
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
+import numpy as np
+import pyarrow as pa
 import pytest
+from scipy.sparse import csr_array
 
 from tests.ingest.archive import put
 from tests.media.muxing import mux
 from tests.test_docs import PAGES, ROOT, blocks
+from vidx import VidxError
+from vidx.cues.track import Cue, Track
+from vidx.derive.cues import read_cues
+from vidx.store.vectors import feature_rows
 
 PROFILE = "[channels.brightness]\nbins = 8\n[tracks.titles]\nshown_s = {}\n"
 
@@ -74,3 +82,21 @@ def test_a_channel_a_track_and_a_clause_each_take_one_file_and_one_entry(run, tm
     assert [row[2] for row in run("sql", cues)] == [0.2, 0.2]
     run("forget", "footage/0.mp4", "--yes")
     assert run("sql", "SELECT DISTINCT video_id FROM stored.cues ORDER BY 1") == [(2,), (3,)]
+
+
+@pytest.mark.parametrize("cue", [(0, 1, "a\udcff"), ("0:01", 2, "a"), (0, 1, None), (0, float("nan"), "a"), "a"])
+def test_a_cue_that_cannot_be_stored_fails_where_its_file_is_read(cue):
+    class Odd(Track):
+        def read(self, path):
+            yield from [(0, 1, "good"), *path]
+
+    assert read_cues(Odd(), []) == [Cue(0, 1, "good", None)]
+    with pytest.raises(ValueError, match="validation error"):
+        read_cues(Odd(), [cue])
+
+
+@pytest.mark.parametrize("kind", [np.asarray, csr_array])
+def test_a_channel_that_gives_no_number_is_named(kind):
+    shots, state = pa.table({"shot_id": ["shot1_1"], "video_id": [1]}), SimpleNamespace(name="own", version="1")
+    with pytest.raises(VidxError, match="Channel own gave a value that is not a finite"):
+        feature_rows(shots, state, kind(np.array([[1, np.nan]])))

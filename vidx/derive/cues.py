@@ -48,7 +48,9 @@ class Cues(Derivation):
         files = {
             video: file.path for video, file in source_files(snapshot.connection, shots).items() if not file.problem
         }
-        jobs = [(video, key, pool.submit(_read, tracks[key], path)) for video, path in files.items() for key in keys]
+        jobs = [
+            (video, key, pool.submit(read_cues, tracks[key], path)) for video, path in files.items() for key in keys
+        ]
         for video_id, key, job in jobs:
             own = {"video_id": video_id, "track": key, "version": self.outputs[key].version}
             try:
@@ -63,5 +65,11 @@ class Cues(Derivation):
         yield "cues", [pa.Table.from_pylist(rows, schemas()["cues"])]
 
 
-def _read(track: "Track", path: Path) -> "list[Cue]":
-    return list(track.read(path))
+def read_cues(track: "Track", path: Path) -> "list[Cue]":
+    """A cue that could not be stored must fail its own file here, and not the whole commit."""
+    from pydantic import ConfigDict, TypeAdapter
+
+    from vidx.cues.track import Cue
+
+    checks = ConfigDict(allow_inf_nan=False, str_min_length=1)
+    return TypeAdapter(list[Cue], config=checks).validate_python(list(track.read(path)))

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
+from vidx.errors import VidxError
 from vidx.quoting import literal
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
@@ -19,6 +20,8 @@ Vectors: TypeAlias = np.ndarray | csr_array
 def feature_rows(shots: pa.Table, state: ChannelState, vectors: Vectors) -> tuple[str, pa.Table]:
     """The table, and its rows. `shots` has a shot_id and a video_id for each row of `vectors`."""
     count, width = vectors.shape
+    if not np.isfinite(vectors if isinstance(vectors, np.ndarray) else vectors.data).all():
+        raise VidxError(f"Channel {state.name} gave a value that is not a finite number. None was stored.")
     if not isinstance(vectors, np.ndarray):
         lists = {"words": vectors.indices.astype(np.int32), "weights": vectors.data}
         table, values = "bags", {name: pa.ListArray.from_arrays(vectors.indptr, flat) for name, flat in lists.items()}
