@@ -29,6 +29,7 @@ def test_master_shots_are_split_only_when_the_user_asks(ingest):
     assert rows(ingest(WHOLE), MASTERS) == whole
     assert rows(ingest(SPLIT), MASTERS) == whole
     assert rows(ingest(SPLIT, redivide=True), MASTERS) == [("shot7_1", 2, 1), ("shot7_2", 1, 1), ("shot7_3", 2, 1)]
+    assert rows(ingest(WHOLE), MASTERS) == whole
 
 
 def test_a_master_shot_is_labelled_whole_and_scored_by_its_best_piece(ingest, tmp_path):

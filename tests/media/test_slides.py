@@ -6,6 +6,8 @@ from PIL import Image, ImageDraw
 
 from tests.media.clips import scene, write_video
 from vidx.media import scan
+from vidx.media.analysis import analyse
+from vidx.media.footage import MasterShot
 from vidx.media.shots import detect_shots
 
 SIZE = (640, 480)
@@ -89,6 +91,13 @@ def found(tmp_path):
 )
 def test_a_slide_change_is_a_cut(found, style):
     assert found(talk([slide(n, **style) for n in range(3)], [31, 38, 30])) == [(31, "cut"), (69, "cut")]
+
+
+def test_a_master_shot_is_split_at_its_slides_but_not_beside_its_own_edges(tmp_path):
+    path = write_video(tmp_path / "talk.mp4", talk([slide(n) for n in range(4)], [40] * 4))
+    masters = [MasterShot("a", 0, 122), MasterShot("b", 122, 160)]
+    shots = analyse(path, master_shots=masters, split_masters=True).shots
+    assert [(shot.take, shot.start_frame) for shot in shots] == [(1, 0), (1, 40), (1, 80), (2, 122)]
 
 
 def test_slide_changes_are_exact_in_skimmed_video(found):

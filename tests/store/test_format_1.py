@@ -12,7 +12,9 @@ import pytest
 
 import vidx
 from tests.ingest.archive import assert_whole, label, labelled, live, one, profile, put, results, rows
+from tests.media.clips import write_video
 from tests.media.muxing import mux
+from tests.media.test_pieces import visit, wait
 from tests.store.make_format_1 import ARCHIVE, summarise
 from vidx.sql.statements import ready_made
 from vidx.store.catalog import FORMAT
@@ -191,6 +193,26 @@ def test_a_click_of_format_1_keeps_winning_after_a_new_division(place, six, tmp_
     without_new_columns(index)
     index.ingest(place.footage, profile=profile(tmp_path, "max_shot_s = 0.5\n[channels.colour]"))
     assert [value for _, _, value in labelled(index)] == [0, 0]
+
+
+def test_a_label_of_format_1_keeps_to_the_part_that_its_keyframe_showed(place, tmp_path):
+    index, video = place.index, write_video(place.footage / "7.mp4", wait(15) + visit(0.5, 5, 20) + wait(155))
+    (tmp_path / "reference").mkdir()
+    (tmp_path / "reference" / "7.msb").write_text("0 199\n")
+    index.ingest(video, master_shots=tmp_path / "reference")
+    with open_writer(index.folder) as writer, writer.commit() as commit:
+        # One even shot, as format 1 made them.
+        videos = commit.table("SELECT * REPLACE ('detected 10' AS segmentation) FROM stored.videos")
+        commit.delete("videos", "true")
+        commit.append("videos", videos)
+    assert 0.8 < one(index, "SELECT keyframe_s FROM shots") < 1.8  # while the thing is there
+    label(index, "shot1_1,dog,1")
+    index.ingest(video, redivide=True)
+    assert rows(index, "SELECT shot_id, label FROM shots LEFT JOIN labels USING (shot_id) ORDER BY 1") == [
+        ("shot2_1", None),
+        ("shot2_2", 1),
+        ("shot2_3", None),
+    ]
 
 
 def test_its_videos_are_recognised_and_its_models_still_work(index, tmp_path, warm):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.derive.updating import derive_new, is_derived_for
-from vidx.ingest.following import absorb_frames, claim_waiting_labels, follow_labels, share_labels
+from vidx.ingest.following import absorb_frames, claim_waiting_labels, follow_labels, narrow_labels, share_labels
 from vidx.ingest.linking import is_as_stamped, link, match, new_video
 from vidx.ingest.matching import Row
 from vidx.ingest.register import Register
@@ -56,6 +56,7 @@ def commit_batch(
                 register.save(commit)
                 placed = [(r, o) for r, o in zip(readings, outcomes, strict=True) if o and o.video_id]
                 scratch.copy_to(commit, [(numbers[id(r.footage)], o.video_id) for r, o in placed if o.shots])
+                narrow_labels(commit, [(r, register.videos[o.video_id or 0]) for r, o in placed if o.shots])
                 claim_waiting_labels(
                     commit, [(r.identity, register.videos[o.video_id or 0]) for r, o in placed if r.identity]
                 )

@@ -1,7 +1,10 @@
 """Labels follow their pictures into a recording that has grown or was retimed, and from stills into their sequence."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
+
+import pyarrow as pa
 
 from vidx.ingest.matching import Row, has_same_pictures, retiming
 from vidx.ingest.register import Register, fingerprints, path_of
@@ -10,6 +13,19 @@ from vidx.labels.passing import Retiming, pass_labels
 from vidx.media.identity import Identity
 from vidx.media.sequences import frame_time_s, frames_of
 from vidx.store.writer import Commit
+
+log = logging.getLogger(__name__)
+
+_NARROWED = """
+    SELECT DISTINCT ON (sequence, given.fingerprint)
+        given.* REPLACE (greatest(given.start_s, new.start_s) AS start_s, least(given.end_s, new.end_s) AS end_s)
+    FROM stored.labels AS given
+    JOIN stored.shots AS old USING (shot_id, start_s)
+    JOIN (SELECT video_id FROM stored.videos WHERE segmentation SIMILAR TO 'detected [^,]*') USING (video_id)
+    JOIN (SELECT fingerprint, min(start_s) AS start_s, max(end_s) AS end_s FROM views GROUP BY fingerprint, view_frame)
+        AS new ON new.fingerprint = given.fingerprint AND new.start_s <= old.keyframe_s AND old.keyframe_s < new.end_s
+    WHERE new.start_s > given.start_s OR new.end_s < given.end_s
+"""
 
 
 def follow_labels(commit: Commit, register: Register, reading: Reading, video: Row, before: Row | None) -> None:
@@ -32,6 +48,29 @@ def follow_labels(commit: Commit, register: Register, reading: Reading, video: R
             register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
         is_needed = any(map(register.is_live, register.sharing_labels(old)))
         pass_labels(commit, old, video, change, keep=is_needed)
+
+
+def narrow_labels(commit: Commit, added: Sequence[tuple[Reading, Row]]) -> None:
+    """A shot of format 1 may hold moments that its keyframe does not show, and that whoever labelled it never saw.
+
+    When such footage is split at its changes, the shot's label keeps to the pieces that look like that keyframe.
+    """
+    views = [
+        {"fingerprint": video["fingerprint"], "view_frame": s.view_frame, "start_s": s.start_s, "end_s": s.end_s}
+        for reading, video in (added if commit.count("labels") else ())
+        if reading.footage and reading.source.master_shots is None
+        for s in reading.footage.shots
+    ]
+    if not views:
+        return
+    commit.connection.register("views", pa.Table.from_pylist(views))
+    if narrowed := commit.table(_NARROWED):
+        keys = narrowed.select(["fingerprint", "sequence"]).to_pydict().values()
+        commit.delete(
+            "labels", "(fingerprint, sequence) IN (SELECT (unnest(?::VARCHAR[]), unnest(?::BIGINT[])))", *keys
+        )
+        commit.append("labels", narrowed)
+        log.warning("Labels that now keep to the part of their shot that its keyframe showed: %d.", len(narrowed))
 
 
 def share_labels(commit: Commit, register: Register, identity: Identity, video: Row) -> None:

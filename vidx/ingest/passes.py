@@ -13,7 +13,7 @@ from vidx.ingest.linking import is_unchanged
 from vidx.ingest.matching import StoredContent
 from vidx.ingest.reader import Reader
 from vidx.ingest.register import Register, moved_files
-from vidx.ingest.sources import Reading, Source
+from vidx.ingest.sources import Reading, Source, is_master
 from vidx.ingest.summary import report_replaced, report_unindexed
 from vidx.ingest.walk import Listing
 from vidx.media.stamps import Stamp
@@ -94,7 +94,7 @@ def said(outcome: Outcome) -> Outcome:
 
 def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> Iterator[Source | Outcome]:
     """A source for each file that must be read, and the outcome of every other."""
-    profile = profile_of(snapshot.catalog)
+    profile, kept = profile_of(snapshot.catalog), 0
     for paths in _chunks(list(files)):
         register = Register(snapshot, paths)
         for path in paths:
@@ -106,6 +106,7 @@ def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> 
                 shots = reference.shots
                 collection = collection or (None if register.file(path) else reference.use)
             file, video = register.file(path), register.video(path) or {}
+            kept += request.redivide and shots is None and is_master(video.get("segmentation") or "")
             is_old = file and file["size"] and video.get("fingerprint") and not video["content"]
             earlier = (video["fingerprint"], file["size"]) if file and is_old else None
             source = Source(
@@ -122,6 +123,8 @@ def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> 
                 yield Outcome(path_text(path), "unchanged", video.get("video_id"), problem=video.get("problem"))
             else:
                 yield source
+    if kept:
+        log.warning("Videos that keep their master shots as they are: %d. Add --master-shots to divide them.", kept)
 
 
 def _batches(readings: Iterator[Reading | None], workers: Workers) -> Iterator[list[Reading]]:

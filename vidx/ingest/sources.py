@@ -55,7 +55,8 @@ class Source:
         """Master shots stay until others are given: a plain re-scan must not undo them."""
         if self.master_shots is None and is_master(segmentation):
             return True
-        if self.redivide:
+        # A paper's profile needs master shots whole, so those that were split are put together again.
+        if self.redivide or (self.master_shots is not None and not self.split_masters):
             return segmentation == self.segmentation
         return asked_for(segmentation) == asked_for(self.segmentation)
 

@@ -125,8 +125,11 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
         )
         if others:
             yield f"Videos divided into shots under an earlier max_shot_s: {others}. Ingest their folders again."
+        query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'master %,%'"
+        if not profile.get("split_master_shots") and (split := snapshot.rows(query)[0][0]):
+            yield f"Videos whose master shots another profile split: {split}. Ingest them with --master-shots again."
     for kind in DERIVATIONS:
-        advice = "Ingest does it, once their files are present" if kind.needs_source else "Run `vidx check`"
+        advice = "Ingest does it where a file is present, or says why not" if kind.needs_source else "Run `vidx check`"
         for subject, videos in kind.of(snapshot).uncovered(snapshot).items():
             yield f"Videos that {subject} does not cover yet: {videos}. {advice}."
     query = "SELECT concept, max(sequence) FROM stored.labels SEMI JOIN stored.videos USING (fingerprint) GROUP BY 1"

@@ -39,6 +39,8 @@ class Shot(Span):
     jpeg: bytes
     blank: bool
     """True if every picture of the shot is one flat colour."""
+    view_frame: int = 0
+    """Where the picture last changed. Shots share it if they were split only for their length."""
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from vidx.media.footage import Span
 from vidx.media.samples import Stretch
 from vidx.media.scan import Scan
 from vidx.media.shots import span
-from vidx.media.transitions import in_blend
+from vidx.media.transitions import find_transitions, in_blend
 from vidx.media.views import find_views
 
 # What is left of a take beside an appearance is a piece only if it lasts this long.
@@ -26,6 +26,7 @@ class Piece:
     span: Span
     typical: NDArray[np.bool_] | None = None
     """For each of its frames, whether it shows best what the piece was split off for."""
+    view_frame: int = 0
 
 
 @dataclass(frozen=True)
@@ -46,9 +47,17 @@ def split_takes(scanned: Scan, takes: Sequence[Span], max_shot_s: float) -> Iter
     appearances = _appearances(_stretch(scanned, 0, len(scanned.frames), shown))
     # Each belongs to the take in which it is seen best.
     best = [sum(each.typical[len(each.typical) // 2]) // 2 for each in appearances]
+    # A master shot may hold transitions that its list left out, such as the changes of slides.
+    cuts = [transition.frame for transition in find_transitions(scanned.frames, scanned.times)]
     for take in takes:
-        own = appearances[bisect_left(best, take.start_frame) : bisect_left(best, take.end_frame)]
-        parts = _parts(scanned, take, own, unblended)
+        start, end = take.start_frame, take.end_frame
+        inside = cuts[bisect_left(cuts, start) : bisect_left(cuts, end)]
+        edges = [start, *(cut for cut in inside if _lasts(scanned, start, cut) and _lasts(scanned, cut, end)), end]
+        parts = [
+            part
+            for a, b in pairwise(edges)
+            for part in _parts(scanned, a, b, appearances[bisect_left(best, a) : bisect_left(best, b)], unblended)
+        ]
         # A master shot may have no frames.
         yield [piece for part in parts for piece in _even_pieces(scanned, take, part, max_shot_s)] or [Piece(take)]
 
@@ -73,16 +82,16 @@ def _runs(stretch: Stretch, samples: NDArray[np.intp]) -> list[tuple[int, int]]:
     return [(int(stretch.frames[run[0]]), int(stretch.frames[run[-1]]) + 1) for run in runs]
 
 
-def _parts(scanned: Scan, take: Span, appearances: list[_Part], usable: NDArray[np.bool_]) -> list[_Part]:
-    """A take as its appearances, and the views of what lies between them."""
+def _parts(scanned: Scan, first: int, last: int, appearances: list[_Part], usable: NDArray[np.bool_]) -> list[_Part]:
+    """The frames from `first` up to `last`, as their appearances and the views of what lies between them."""
     parts: list[_Part] = []
-    reached = take.start_frame
+    reached = first
     for each in appearances:
         start = each.start if _lasts(scanned, reached, each.start) else reached
-        end = each.end if _lasts(scanned, each.end, take.end_frame) else take.end_frame
+        end = each.end if _lasts(scanned, each.end, last) else last
         parts += [*_views(scanned, reached, start, usable), _Part(start, end, each.typical)]
         reached = end
-    return parts + _views(scanned, reached, take.end_frame, usable)
+    return parts + _views(scanned, reached, last, usable)
 
 
 def _lasts(scanned: Scan, start: int, end: int) -> bool:
@@ -103,7 +112,7 @@ def _even_pieces(scanned: Scan, take: Span, part: _Part, max_shot_s: float) -> I
         typical[max(first - part.start, 0) : max(last - part.start, 0)] = True
     for start, end in pairwise(_even_edges(scanned, part.start, part.end, max_shot_s)):
         transition = take.transition if start == take.start_frame else "split"
-        yield Piece(span(scanned, start, end, transition), typical[start - part.start : end - part.start])
+        yield Piece(span(scanned, start, end, transition), typical[start - part.start : end - part.start], part.start)
 
 
 def _even_edges(scanned: Scan, start: int, end: int, max_shot_s: float) -> list[int]:

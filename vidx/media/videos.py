@@ -4,7 +4,6 @@ import math
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +42,14 @@ def analyse_video(
         path, keyframes, threads=1 if scanned.problem else threads, progress=_stage(progress, _SCAN_SHARE, 1)
     )
     shots = [
-        Shot(*astuple(piece.span), take, float(scanned.times[at]), jpegs[frame["packet"]], bool(frame["blank"]))  # type: ignore[call-arg]
+        Shot(
+            **vars(piece.span),
+            take=take,
+            keyframe_s=float(scanned.times[at]),
+            jpeg=jpegs[frame["packet"]],
+            blank=bool(frame["blank"]),
+            view_frame=piece.view_frame,
+        )
         for (take, piece), at, frame in zip(pieces, chosen, keyframes, strict=True)
     ]
     return Footage(
