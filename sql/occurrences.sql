@@ -15,3 +15,7 @@ SELECT arg_max(shot_id, (score, shot_id)) AS shot_id, arg_max(position, (score, 
 FROM _runs
 GROUP BY take_id, peak, run
 HAVING max(grade) = peak;
+
+-- Cosines crowd together below 1, where it is the distance left that tells. This keeps their order, and spreads them so
+-- that two and a half times the distance is a dip of a quarter. Below 0.76, a dip of a quarter is the smaller step.
+CREATE MACRO spread_likeness(score) AS if(score > 0.76, 0.76 * cbrt(0.25 / (1.01 - least(score, 1))), score);

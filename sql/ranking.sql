@@ -21,7 +21,7 @@ FROM query_table(first_hits) AS a JOIN query_table(second_hits) AS b USING (shot
 GROUP BY ALL;
 
 -- Of some best hits, those that stand for separate occurrences in the k best takes. Hits with times of their own all do.
-CREATE MACRO separate_hits(hits, candidates, k) AS TABLE
+CREATE MACRO separate_hits(hits, candidates, k, is_likeness) AS TABLE
 WITH
     _near AS MATERIALIZED (
         SELECT shot_id, take_id, start_frame AS position FROM shots SEMI JOIN query_table(candidates) USING (video_id)
@@ -36,7 +36,7 @@ WITH
         WHERE start_s IS NULL AND score >= (SELECT least(0.75 * min(score), min(score)) FROM query_table(candidates))
     ),
     _pieces AS MATERIALIZED (
-        SELECT shot_id, take_id, position, coalesce(score, -2) AS score
+        SELECT shot_id, take_id, position, coalesce(if(is_likeness, spread_likeness(score), score), -2) AS score
         FROM _near SEMI JOIN _takes USING (take_id) LEFT JOIN _high USING (shot_id)
     )
 FROM query_table(candidates) WHERE start_s IS NOT NULL OR shot_id IN (SELECT shot_id FROM best_pieces('_pieces'));

@@ -1,6 +1,7 @@
 """Clauses together, the filter, and occurrences in a long take."""
 
 import json
+from contextlib import closing
 
 import pyarrow as pa
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import strategies as st
 
 from vidx import VidxError, database
 from vidx.store.writer import open_writer
+from vidx.web.server import create_app
+from vidx.web.site import Site
 
 
 def scores(index, *concept, **clauses):
@@ -23,6 +26,19 @@ def test_every_clause_must_hold_and_examples_are_pooled(demo_index, cli):
     assert {row["shot_id"]: row["score"] for row in json.loads(printed)} == pytest.approx(
         {key: boat[key] * max(0, first[key] + second[key]) / 2 for key in boat}
     )
+
+
+def test_several_concepts_mean_the_same_in_every_interface(demo_index, cli):
+    expected = [row[1] for row in demo_index.search(["boat", "city"], top=9).fetchall()]
+    assert expected != [row[1] for row in demo_index.search("boat", top=9).fetchall()]
+    printed = json.loads(cli("search", "boat", "city", "--top", 9, "--format", "json").stdout)
+    assert [row["shot_id"] for row in printed] == expected
+    with closing(Site(demo_index)) as site:
+        client = create_app(site).test_client()
+        found = client.get("/api/search?concept=boat&concept=city&top=9").json["shots"]
+        assert [row["shot_id"] for row in found] == expected
+        assert client.get("/api/search?concept=boat&top=9&top=3").json["error"].startswith("top: ")
+        assert "picture, cluster" in client.get("/api/search").json["error"]
 
 
 def test_a_clause_that_does_not_exist_is_refused(demo_index):
@@ -63,6 +79,15 @@ def peaks():
 )
 def test_only_neighbours_that_score_alike_are_one_occurrence(peaks, values, expected):
     assert peaks(values) == expected
+
+
+@pytest.mark.parametrize(
+    ("cosines", "expected"),
+    [([0.92, 0.985, 0.92, 0.984], [1, 3]), ([0.96, 0.78, 0.95], [0, 2]), ([0.98, 0.985, 0.98, 0.984], [1])],
+)
+def test_likeness_near_1_dips_by_its_distance(peaks, cosines, expected):
+    query = "SELECT spread_likeness(unnest(?::DOUBLE[]))"
+    assert peaks([row[0] for row in database.connect("occurrences").execute(query, [cosines]).fetchall()]) == expected
 
 
 @given(st.lists(st.floats(0.01, 1), min_size=1, max_size=12, unique=True))

@@ -34,11 +34,11 @@ def search_options(command: F) -> F:
 
 
 @click.command()
-@click.argument("concept", required=False)
+@click.argument("concept", nargs=-1)
 @search_options
 @index_option
 @format_option
-def search(concept: str | None, folder: Path | None, style: str, **options: Any) -> None:
+def search(concept: tuple[str, ...], folder: Path | None, style: str, **options: Any) -> None:
     """Rank shots by a trained CONCEPT, by words, or by example. Given together, all must hold.
 
     \b
@@ -46,7 +46,7 @@ def search(concept: str | None, folder: Path | None, style: str, **options: Any)
     vidx search --text "a boat at sunset"
     vidx search --like photo.jpg
     """
-    print_result(vidx.open(folder).search(concept, **options), style)
+    print_result(vidx.open(folder).search(list(concept), **options), style)
 
 
 @click.command()

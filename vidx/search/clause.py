@@ -22,6 +22,7 @@ class Clause(ABC):
     metavar: ClassVar[str] = "WORDS"
     help: ClassVar[str] = ""
     is_stored: ClassVar[bool] = False  # its hits cost less to read twice than to keep
+    is_likeness: ClassVar[bool] = False  # its scores are cosines, not probabilities
 
     @classmethod
     def of(cls, values: Sequence[Any]) -> list[Self]:

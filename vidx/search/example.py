@@ -20,6 +20,7 @@ class Like(Clause):
     """Several examples are pooled: a shot's score is its mean likeness to them."""
 
     metavar, help = "IMAGE|SHOT_ID", "A picture or a shot to match."
+    is_likeness = True
 
     @classmethod
     def of(cls, values: Sequence[Example]) -> list[Self]:

@@ -24,6 +24,8 @@ def search(snapshot: Snapshot, query: Query) -> DuckDBPyRelation:
     if not query.all_shots and (longest := snapshot.rows(_LONGEST_TAKE)[0][0]) > 1:
         # Enough of the best hits to hold `top` takes, however they fall; looking at every take would cost far more.
         enough = f"FROM {shown} ORDER BY score DESC, shot_id DESC, start_s LIMIT {min(top * longest, _MOST):d}"
-        steps += [f"enough AS MATERIALIZED ({enough})", f"separate AS (FROM separate_hits('{shown}', 'enough', {top}))"]
+        is_likeness = all(clause.is_likeness for clause in query.clauses)
+        separate = f"FROM separate_hits('{shown}', 'enough', {top}, {is_likeness})"
+        steps += [f"enough AS MATERIALIZED ({enough})", f"separate AS ({separate})"]
         shown = "separate"
     return connection.sql(f"WITH {', '.join(steps)} FROM rank_hits('{shown}', {top})")

@@ -3,19 +3,27 @@
 from typing import Annotated, Literal, Self, TypeVar
 
 from flask import request
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from vidx.errors import UsageError
 from vidx.search.query import CLAUSES
 from vidx.text import tidy
 
 MAX_RESULTS = 100_000
+MAX_CLAUSES = 32  # of one kind
 MAX_UPLOAD_BYTES = 2**25
 MAX_JSON_BYTES = 2**22
 
 Top = Annotated[int, Field(ge=1, le=MAX_RESULTS)]
 Name = Annotated[str, Field(min_length=1, max_length=1000)]
 ConceptName = Annotated[Name, AfterValidator(tidy)]
+ShotId = Annotated[str, Field(pattern=r"^shot\d+_\d+$")]
+V = TypeVar("V")
+Several = Annotated[
+    list[V],
+    Field(max_length=MAX_CLAUSES),
+    BeforeValidator(lambda given: given if isinstance(given, list) else [] if given is None else [given]),
+]
 
 
 class Input(BaseModel):
@@ -26,11 +34,11 @@ class Search(Input):
     """Any other field is a clause that takes words."""
 
     model_config = ConfigDict(extra="allow")
-    __pydantic_extra__: dict[str, Name | None]
+    __pydantic_extra__: dict[str, Several[Name]]
 
-    concept: ConceptName | None = None
-    like: Annotated[str, Field(pattern=r"^shot\d+_\d+$")] | None = None  # never a path on the server
-    picture: Name | None = None
+    concept: Several[ConceptName] = []
+    like: Several[ShotId] = []  # never a path on the server
+    picture: Several[Name] = []
     cluster: Annotated[int, Field(ge=0)] | None = None
     top: Top = 200
     collection: Name | None = None
@@ -40,6 +48,8 @@ class Search(Input):
     def _known(self) -> Self:
         if unknown := self.__pydantic_extra__.keys() - CLAUSES.keys():
             raise UsageError(f"{min(unknown)}: a search has no such field.")
+        if self.cluster is None and not any([self.concept, self.like, self.picture, *self.__pydantic_extra__.values()]):
+            raise UsageError(f"Give one of: {', '.join(CLAUSES)}, picture, cluster.")
         return self
 
 
@@ -88,11 +98,12 @@ def read(model: type[T]) -> T:
     """From the query string of a GET, and otherwise from a JSON body."""
     try:
         if request.method in ("GET", "HEAD"):
-            return model.model_validate(request.args.to_dict())
+            return model.model_validate({name: own if own[1:] else own[0] for name, own in request.args.lists()})
         if not request.is_json:
             raise UsageError("Send the request as application/json.")
         request.max_content_length = MAX_JSON_BYTES
         return model.model_validate_json(request.get_data())
     except ValidationError as error:
         first = error.errors()[0]
-        raise UsageError(f"{'.'.join(map(str, first['loc'])) or 'The request'}: {first['msg']}.") from error
+        field = ".".join(key for key in first["loc"] if isinstance(key, str))
+        raise UsageError(f"{field or 'The request'}: {first['msg']}.") from error

@@ -48,12 +48,12 @@ class Site:
 
     def search(self, wanted: Search) -> pa.Table:
         """The columns of `top_shots`."""
-        if wanted.picture is not None and wanted.picture not in self._pictures:
+        if set(wanted.picture) - (pictures := self._pictures).keys():
             raise VidxError("The server no longer has that picture. Drop it on the page again.")
-        if wanted.concept is not None:
-            self.trainer.train(wanted.concept, if_stale=True)
+        for concept in wanted.concept:
+            self.trainer.train(concept, if_stale=True)
         options = wanted.model_dump(exclude={"picture", "like", "cluster"})
-        options["like"] = [example for example in (self._pictures.get(wanted.picture or ""), wanted.like) if example]
+        options["like"] = [*(pictures[key] for key in wanted.picture), *wanted.like]
         with sql_errors():
             if wanted.cluster is not None:
                 return self.teacher.cluster(wanted.cluster, **options).to_arrow_table()
