@@ -1,6 +1,7 @@
 """Running the derivations: on the stored videos, or on new ones before they are committed."""
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from vidx.derive.cues import Cues
 from vidx.derive.derivation import Derivation, Gap
@@ -8,16 +9,20 @@ from vidx.derive.features import Features
 from vidx.derive.scores import Scores
 from vidx.quoting import among_videos
 from vidx.store.activity import progress
-from vidx.store.scratch import Scratch
 from vidx.store.snapshot import Snapshot
-from vidx.store.writer import Writer
-from vidx.workers import Pool
+
+if TYPE_CHECKING:  # `status` lists the derivations, and should not wait for what only writers need
+    from vidx.store.scratch import Scratch
+    from vidx.store.writer import Writer
+    from vidx.workers import Pool
 
 # Each may read what those before it wrote.
 DERIVATIONS: list[type[Derivation]] = [Features, Scores, Cues]
 
 
-def fill_gaps(writer: Writer, pool: Pool, kinds: Sequence[type[Derivation]] = (), *, thorough: bool = False) -> None:
+def fill_gaps(
+    writer: "Writer", pool: "Pool", kinds: Sequence[type[Derivation]] = (), *, thorough: bool = False
+) -> None:
     """Commit, step by step, whatever is missing or out of date. Other commands may run meanwhile."""
     for kind in kinds or DERIVATIONS:
         derivation = kind.of(snapshot := writer.read())
@@ -38,7 +43,7 @@ def _is_still_wanted(commit: Snapshot, derivation: Derivation, gap: Gap) -> bool
     return remaining == [(len(gap.video_ids),)] and all(latest.get(key) == own[key] for key in gap.keys)
 
 
-def derive_new(scratch: Scratch, models: Snapshot, pool: Pool) -> None:
+def derive_new(scratch: "Scratch", models: Snapshot, pool: "Pool") -> None:
     """Give new videos all that needs no source file. Rows that came from other models than these are replaced."""
     earlier = list(_at_once(scratch))
     scratch.use_models(models)
@@ -50,7 +55,7 @@ def derive_new(scratch: Scratch, models: Snapshot, pool: Pool) -> None:
                 scratch.append(table, rows)
 
 
-def is_derived_for(scratch: Scratch, latest: Snapshot) -> bool:
+def is_derived_for(scratch: "Scratch", latest: Snapshot) -> bool:
     """Whether the new videos' rows come from the models that the index has now."""
     return [each.versions for each in _at_once(scratch)] == [each.versions for each in _at_once(latest)]
 
