@@ -11,7 +11,7 @@ from tests.media.clips import distance, edit, pixels_of, read_video, remux, scen
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError, NoVideo
 from vidx.media.hashing import identify
-from vidx.media.names import is_media_name, is_still_name
+from vidx.media.names import has_still_name, is_media_name
 from vidx.media.shots import detect_shots
 
 READERS = pytest.mark.parametrize("read", [analyse, identify, detect_shots])
@@ -137,10 +137,10 @@ def test_a_huge_frame_is_refused_quickly(tmp_path, read):
     assert time.process_time() - started < 1
 
 
-def test_a_folder_walk_passes_over_hidden_files_and_sidecars():
+def test_a_folder_walk_passes_over_hidden_files_and_sidecars(tmp_path):
     assert all(map(is_media_name, ["a.mp4", "B.MOV", "00001.MTS", "a.b.JPeG", "song.mp3"]))
     assert not any(map(is_media_name, [".a.mp4", "._a.mp4", "a.mp4.xmp", "a.srt", "a.THM", "a.mp4.part", "mp4"]))
-    assert [is_still_name(name) for name in ("a.PNG", "a.mp4", "a.mp3")] == [True, False, False]
+    assert [has_still_name(tmp_path / name) for name in ("a.PNG", "a.mp4", "a.mp3")] == [True, False, False]
 
 
 @pytest.mark.parametrize(

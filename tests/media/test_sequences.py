@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from tests.media.clips import distance, edit, pan, pixels_of, see_through, starts, write_frames, write_picture
+from vidx.ingest.grouping import numbered_runs
 from vidx.media.analysis import analyse
 from vidx.media.footage import MediaError
 from vidx.media.hashing import identify
-from vidx.media.names import has_still_name, is_still_name
-from vidx.media.sequences import frame_rate, frame_time_s, frames_of, pattern_of, patterns_of
+from vidx.media.names import has_still_name
+from vidx.media.sequences import frame_rate, frame_time_s, frames_of, patterns_of
 from vidx.media.shots import detect_shots
 from vidx.media.stamps import exists, stamp
 from vidx.media.stills import is_still
@@ -35,9 +36,9 @@ def test_a_sequence_is_one_video(tmp_path, name, first):
     for shot in footage.shots:
         assert distance(pixels_of(shot.jpeg), FRAMES[round(shot.keyframe_s * 25)]) < 5
     assert starts(detect_shots(pattern)) == CUT
-    assert {pattern_of(frame) for frame in frames_of(pattern)} == {pattern}
+    assert set(numbered_runs(frames_of(pattern))) == {pattern}
     assert not is_still(pattern)
-    assert not is_still_name(name)
+    assert not has_still_name(pattern)
 
 
 def test_a_hundred_frames_with_a_cut_at_two_seconds(tmp_path):
@@ -112,6 +113,6 @@ def test_a_real_file_named_like_a_pattern_is_a_still(tmp_path):
 
 
 def test_patterns_from_a_name_alone():
-    assert pattern_of(Path("/gone/f_0012.png")) == Path("/gone/f_%04d.png")
+    assert list(numbered_runs([Path("/gone/f_0012.png")])) == [Path("/gone/f_%04d.png")]
     assert [each.name for each in patterns_of(Path("/gone/f_12.png"))] == ["f_%02d.png", "f_%d.png"]
-    assert pattern_of(Path("/gone/f.png")) is pattern_of(Path("/gone/1.mp4")) is None
+    assert numbered_runs([Path("/gone/f.png"), Path("/gone/1.mp4")]) == {}

@@ -40,7 +40,7 @@ def group_files(listing: Listing, snapshot: Snapshot) -> None:
 def group_sequences(listing: Listing, snapshot: Snapshot) -> None:
     """Replace the frames of each image sequence by its pattern. What the index has already settled is not opened."""
     named = set(listing.roots)
-    runs = _runs(path for path in listing.files if path not in named or path.suffix.lower() in _FILM)
+    runs = numbered_runs(path for path in listing.files if path not in named or path.suffix.lower() in _FILM)
     long_runs = [run for run in runs.values() if len(run) >= MIN_FRAMES]
     stored = _stored(snapshot, [*runs, *(path for run in long_runs for path in run.values())])
     grouped: dict[Path, Stamp] = {}
@@ -60,7 +60,7 @@ def group_sequences(listing: Listing, snapshot: Snapshot) -> None:
         listing.files = dict(sorted(files.items(), key=lambda item: os.fsencode(item[0])))
 
 
-def _runs(paths: Iterable[Path]) -> dict[Path, _Run]:
+def numbered_runs(paths: Iterable[Path]) -> dict[Path, _Run]:
     """Numbered pictures by the pattern that they share."""
     alike: dict[tuple[str, Affixes], dict[str, Path]] = defaultdict(dict)
     for path in paths:

@@ -5,7 +5,7 @@ import stat
 from pathlib import Path, PurePath
 
 from vidx.media.footage import MediaError
-from vidx.media.sequences import frames_of, is_pattern_name, is_sequence
+from vidx.media.sequences import frames_of, is_sequence
 
 _RAW = frozenset("3fr arw cr2 cr3 crw dng erf iiq kdc mef mrw nef nrw orf pef raf rw2 rwl sr2 srf srw x3f".split())  # noqa: SIM905
 _STILL = _RAW | frozenset(
@@ -37,11 +37,6 @@ def is_media_name(name: str) -> bool:
 
 def is_video_name(name: str) -> bool:
     return _extension(name) in _VIDEO
-
-
-def is_still_name(name: str) -> bool:
-    """False for a sequence's pattern. Only `has_still_name` can tell that from a real file such as `50%done.png`."""
-    return _extension(name) in _STILL and not is_pattern_name(name)
 
 
 def has_still_name(path: Path) -> bool:

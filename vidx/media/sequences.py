@@ -54,15 +54,6 @@ def patterns_of(frame: Path) -> list[Path]:
     return [frame.with_name(pattern_name(affixes, width)) for width in widths]
 
 
-def pattern_of(frame: Path) -> Path | None:
-    """The pattern under which ingest would store this frame. The names beside it settle an unpadded number's width."""
-    if not (parts := split_name(frame.name)):
-        return None
-    affixes, digits = parts
-    beside = [] if digits.startswith("0") else _numbered(frame.parent).get(affixes, [])
-    return frame.with_name(pattern_name(affixes, widths_of([digits, *beside])[digits]))
-
-
 def pattern_name(affixes: Affixes, width: int) -> str:
     before, after = (text.replace("%", "%%") for text in affixes)
     return f"{before}%{f'0{width}' if width > 1 else ''}d{after}"
