@@ -1,8 +1,9 @@
 """Taking labels back: a whole import, or those of single shots."""
 
+import functools
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -97,7 +98,9 @@ def _find_import(snapshot: Snapshot, import_id: int) -> pa.Table:
 def _labels_of(snapshot: Snapshot, concept: str, targets: Sequence[str], at_s: float | None) -> tuple[str, pa.Table]:
     """The concept as it is spelt, and the labels to remove. It leaves the tables `own` and `unwanted`."""
     (concept,) = spellings([concept], labelled_concepts(snapshot.connection), "No shot is labelled {}.")
-    connection, shots = snapshot.connection_with("labels"), {each: _shots(snapshot, each, at_s) for each in targets}
+    connection = snapshot.connection_with("labels")
+    videos = functools.cache(lambda: Videos(connection, None))  # it reads every file's row, and shot ids need none
+    shots = {each: _shots(snapshot, videos, each, at_s) for each in targets}
     connection.register("unwanted", pa.concat_tables(shots.values()))
     query = "CREATE TEMP TABLE own AS FROM stored.labels SEMI JOIN unwanted USING (fingerprint) WHERE concept = ?"
     connection.execute(query, [concept])
@@ -110,16 +113,15 @@ def _labels_of(snapshot: Snapshot, concept: str, targets: Sequence[str], at_s: f
     return concept, removed
 
 
-def _shots(snapshot: Snapshot, target: str, at_s: float | None) -> pa.Table:
+def _shots(snapshot: Snapshot, videos: Callable[[], Videos], target: str, at_s: float | None) -> pa.Table:
     if re.fullmatch(r"shot\d+_\d+", target.lower()):
         if at_s is not None:
             raise UsageError(f"A time goes with a file, and {target} is a shot. Leave out one of them.")
         found = snapshot.table(f"{_SHOTS} WHERE shot_id = ?", target.lower())
     else:
         try:
-            videos = Videos(snapshot.connection, None)
-            sequence = videos.sequence_of(target, Path.cwd()) if at_s is None else None
-            video = sequence or videos.at(target, Path.cwd())
+            sequence = videos().sequence_of(target, Path.cwd()) if at_s is None else None
+            video = sequence or videos().at(target, Path.cwd())
             at_s = Frames(sequence).middle_s(Path(target).name) if sequence else at_s
         except ValueError as error:
             raise VidxError(f"Nothing was removed: {str(error).strip()}") from None

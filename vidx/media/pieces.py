@@ -14,7 +14,7 @@ from vidx.media.footage import Span
 from vidx.media.samples import Stretch
 from vidx.media.scan import Scan
 from vidx.media.shots import span
-from vidx.media.transitions import find_transitions, in_blend
+from vidx.media.transitions import in_blend
 from vidx.media.views import find_views
 
 # What is left of a take beside an appearance is a piece only if it lasts this long.
@@ -38,8 +38,11 @@ class _Part:
     typical: list[tuple[int, int]]
 
 
-def split_takes(scanned: Scan, takes: Sequence[Span], max_shot_s: float) -> Iterator[list[Piece]]:
-    """The pieces of each take. They cover it in order, and none is longer than `max_shot_s`, to the nearest frame."""
+def split_takes(scanned: Scan, takes: Sequence[Span], cuts: Sequence[int], max_shot_s: float) -> Iterator[list[Piece]]:
+    """The pieces of each take. They cover it in order, and none is longer than `max_shot_s`, to the nearest frame.
+
+    `cuts` has the frames of the detected transitions. A master shot may hold some, such as the changes of slides.
+    """
     shown = ~scanned.frames["blank"] & ~scanned.frames["damaged"]
     # The frames of wipes are kept, since a pan from one thing to another may be taken for one.
     unblended = shown & ~in_blend(scanned.frames["chances"])
@@ -47,8 +50,6 @@ def split_takes(scanned: Scan, takes: Sequence[Span], max_shot_s: float) -> Iter
     appearances = _appearances(_stretch(scanned, 0, len(scanned.frames), shown))
     # Each belongs to the take in which it is seen best.
     best = [sum(each.typical[len(each.typical) // 2]) // 2 for each in appearances]
-    # A master shot may hold transitions that its list left out, such as the changes of slides.
-    cuts = [transition.frame for transition in find_transitions(scanned.frames, scanned.times)]
     for take in takes:
         start, end = take.start_frame, take.end_frame
         inside = cuts[bisect_left(cuts, start) : bisect_left(cuts, end)]

@@ -29,12 +29,12 @@ def analyse_video(
     split = master_shots is None or split_masters
     scanned = scan(path, threads=threads, progress=_stage(progress, 0, _SCAN_SHARE), sample=split)
     problems = [scanned.problem]
-    if master_shots is None:
-        spans = takes(scanned)
-    else:
+    spans = takes(scanned) if split else []
+    cuts = [take.start_frame for take in spans[1:]]
+    if master_shots is not None:
         spans = [_master_span(path, scanned, master) for master in master_shots]
         problems.append(_past_the_end(scanned, master_shots))
-    divided = split_takes(scanned, spans, max_shot_s) if split else ([Piece(each)] for each in spans)
+    divided = split_takes(scanned, spans, cuts, max_shot_s) if split else ([Piece(each)] for each in spans)
     pieces = [(take, piece) for take, own in enumerate(divided, 1) for piece in own]
     chosen = [_keyframe_of(scanned, piece) for _, piece in pieces]
     keyframes = scanned.frames[chosen]
