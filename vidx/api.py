@@ -105,7 +105,7 @@ class Index:
             [user_path(file) for file in files],
             collection=collection,
             columns=columns or {},
-            ignore_columns=[ignore_columns] if isinstance(ignore_columns, str) else ignore_columns,
+            ignore_columns=ignore_columns,
         )
         with open_writer(self.folder) as writer:
             return store_labels(writer, labels)

@@ -46,8 +46,7 @@ def follow_labels(commit: Commit, register: Register, reading: Reading, video: R
             for row in missing:
                 register.change_file(row, state="replaced")
             register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
-        is_needed = any(map(register.is_live, register.sharing_labels(old)))
-        pass_labels(commit, old, video, change, keep=is_needed)
+        pass_labels(commit, old, video, change, keep=register.needs_labels(old))
 
 
 def narrow_labels(commit: Commit, added: Sequence[tuple[Reading, Row]]) -> None:
@@ -65,10 +64,8 @@ def narrow_labels(commit: Commit, added: Sequence[tuple[Reading, Row]]) -> None:
         return
     commit.connection.register("views", pa.Table.from_pylist(views))
     if narrowed := commit.table(_NARROWED):
-        keys = narrowed.select(["fingerprint", "sequence"]).to_pydict().values()
-        commit.delete(
-            "labels", "(fingerprint, sequence) IN (SELECT (unnest(?::VARCHAR[]), unnest(?::BIGINT[])))", *keys
-        )
+        commit.connection.register("narrowed", narrowed)
+        commit.delete("labels", "(sequence, fingerprint) IN (SELECT (sequence, fingerprint) FROM narrowed)")
         commit.append("labels", narrowed)
         log.warning("Labels that now keep to the part of their shot that its keyframe showed: %d.", len(narrowed))
 
@@ -104,9 +101,7 @@ def absorb_frames(commit: Commit, register: Register, pattern: Path, video: Row)
                 change = Retiming(1.0, time_s)
                 if not register.is_live(still):
                     register.put_video(still, superseded_by=video["video_id"], retiming=list(change))
-                pass_labels(
-                    commit, still, video, change, keep=any(map(register.is_live, register.sharing_labels(still)))
-                )
+                pass_labels(commit, still, video, change, keep=register.needs_labels(still))
 
 
 def _was_renamed(file: Row, reading: Reading) -> bool:

@@ -80,6 +80,10 @@ class Register:
             each for each in self._by_hash[video["fingerprint"]].values() if each["fingerprint"] == video["fingerprint"]
         ]
 
+    def needs_labels(self, video: Row) -> bool:
+        """Whether this video, or one that shares its labels, is still ranked."""
+        return any(map(self.is_live, self.sharing_labels(video)))
+
     def related(self, identity: Identity) -> list[Row]:
         """The videos whose pictures may be these, or the first of these, oldest first."""
         keys = self._by_hash.keys() & {*fingerprints(identity), *identity.prefixes}

@@ -27,7 +27,7 @@ _OPTIONS = {"format_whitelist": _FORMATS, "protocol_whitelist": "file,subfile", 
 _ONE_PICTURE = {"format_whitelist": "image2", "pattern_type": "none"}
 # PyAV 19 always tolerates tags that are not UTF-8, and has no such argument.
 _LENIENT_TAGS = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
-_NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
+NOT_FOOTAGE = Disposition.attached_pic | Disposition.timed_thumbnails
 _BARE = ("h264", "hevc", "m4v", "mjpeg", "mpegvideo")
 _BUFFER_BYTES = 2**18
 
@@ -83,7 +83,7 @@ def _open(path: Path, source: str | IO[bytes], demuxer: str | None, options: dic
 
 
 def _main_stream(path: Path, file: InputContainer) -> VideoStream:
-    streams: list[VideoStream] = [s for s in file.streams.video if not s.disposition & _NOT_FOOTAGE]
+    streams: list[VideoStream] = [s for s in file.streams.video if not s.disposition & NOT_FOOTAGE]
     if not streams and file.streams.audio:
         raise NoVideo(path, "holds only sound, so there is nothing to index.")
     if not streams:

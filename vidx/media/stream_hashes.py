@@ -10,7 +10,6 @@ from typing import Any
 import av
 import numpy as np
 import xxhash
-from av.stream import Disposition
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder, nothing_decodes
@@ -20,6 +19,7 @@ from vidx.media.footage import MediaError, Progress
 from vidx.media.identity import Identity
 from vidx.media.joins import continuation
 from vidx.media.names import check_file
+from vidx.media.opening import NOT_FOOTAGE
 from vidx.media.payloads import Payloads, without_adts
 from vidx.media.tags import video_tags
 
@@ -147,6 +147,7 @@ class _OtherStreams:
         return sorted(found, key=lambda each: each[0])
 
     def unindexed(self) -> str | None:
-        covers = Disposition.attached_pic | Disposition.timed_thumbnails
-        count = sum(stream.type == "video" and not stream.disposition & covers for stream in self._streams.values())
+        count = sum(
+            stream.type == "video" and not stream.disposition & NOT_FOOTAGE for stream in self._streams.values()
+        )
         return f"further video streams ({count})" if count else None
