@@ -50,7 +50,7 @@ def main() -> None:
     commands.add_parser("check").add_argument("folder", type=Path)
     arguments = parser.parse_args()
     if arguments.command == "learn":
-        np.save(EIGENSPACE, np.vstack(learn([dead_leaves(seed) for seed in range(30)])).astype(np.float16))
+        np.savez(EIGENSPACE, rows=np.vstack(learn([dead_leaves(seed) for seed in range(30)])).astype(np.float16))
         return
     pictures = photographs(arguments.folder, 200)
     held_out = sample(pictures[1::2])

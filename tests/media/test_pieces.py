@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests.media.clips import SIZE, edit, scene, write_video
-from vidx.media import scan
+from vidx.media import classifying
 from vidx.media.analysis import analyse, keyframes_at
 from vidx.media.footage import MasterShot, MediaError
 from vidx.media.shots import detect_shots
@@ -144,7 +144,7 @@ def test_pieces_do_not_depend_on_threads_or_blocks(clip, monkeypatch, size):
     footage = analyse(path)
     assert len(footage.shots) > 3
     assert analyse(path, threads=3) == footage
-    monkeypatch.setattr(scan, "_BLOCK", 7)
+    monkeypatch.setattr(classifying, "_BLOCK", 7)
     assert [shot.start_frame for shot in analyse(path).shots] == [shot.start_frame for shot in footage.shots]
 
 

@@ -108,7 +108,7 @@ def test_joined_recordings(large, tmp_path):
 
 
 def test_going_back_works_across_blocks(large, tmp_path, monkeypatch):
-    monkeypatch.setattr("vidx.media.scan._BLOCK", 17)
+    monkeypatch.setattr("vidx.media.classifying._BLOCK", 17)
     (tmp_path / "joined.ts").write_bytes(3 * remux(large, tmp_path / "v.ts").read_bytes())
     assert_same_as_in_full(tmp_path / "joined.ts", [n * sum(LENGTHS) + cut for n in range(3) for cut in CUTS])
 

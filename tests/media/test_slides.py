@@ -5,7 +5,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests.media.clips import scene, write_video
-from vidx.media import scan
+from vidx.media import classifying
 from vidx.media.analysis import analyse
 from vidx.media.footage import MasterShot
 from vidx.media.shots import detect_shots
@@ -139,7 +139,7 @@ def test_a_new_bullet_point_is_no_boundary(found):
 
 
 def test_slide_changes_do_not_depend_on_blocks(found, monkeypatch):
-    monkeypatch.setattr(scan, "_BLOCK", 37)
+    monkeypatch.setattr(classifying, "_BLOCK", 37)
     edges = [0, 40, 111, 150, 186, 224, 258, 300]
     frames = talk([slide(n, (320, 240)) for n in range(7)], [b - a for a, b in pairwise(edges)])
     assert found(frames) == [(edge, "cut") for edge in edges[1:-1]]

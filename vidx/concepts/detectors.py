@@ -9,8 +9,8 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 from scipy.special import expit
 
+from vidx.arrays import pack, read_arrays
 from vidx.concepts.kernels import Metric, kernel_values
-from vidx.features.arrays import pack, read_arrays
 from vidx.features.extractor import Vectors
 
 _ROWS_AT_ONCE = 1024

@@ -11,10 +11,10 @@ from dataclasses import replace
 
 from threadpoolctl import threadpool_limits
 
+from vidx.arrays import pack
 from vidx.concepts.channel import Channel
 from vidx.derive.features import Features
 from vidx.derive.updating import fill_gaps
-from vidx.features.arrays import pack
 from vidx.features.describing import sample
 from vidx.filters import Filter
 from vidx.profiles import channel_of, profile_of

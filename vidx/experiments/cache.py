@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from vidx.arrays import pack, read_arrays
 from vidx.errors import FileError
-from vidx.features.arrays import pack, read_arrays
 from vidx.files import new_file
 
 

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from scipy import sparse
 
+from vidx.arrays import read_arrays
 from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.split import Split
-from vidx.features.arrays import read_arrays
 from vidx.features.describing import describe, stack
 from vidx.features.extractor import Extractor, Step, Vectors
 from vidx.features.picture import Picture

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from vidx.arrays import read_arrays
 from vidx.concepts.channel import Channel
 from vidx.concepts.detectors import to_probabilities
 from vidx.concepts.fitting import Fit
@@ -22,7 +23,6 @@ from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.features import Features, step_key
 from vidx.experiments.grid import Cell
 from vidx.experiments.split import Split
-from vidx.features.arrays import read_arrays
 from vidx.profiles import Profile
 from vidx.workers import Workers
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from vidx.features.arrays import read_arrays
+from vidx.arrays import read_arrays
 from vidx.features.extractor import Extractor, Vectors
 from vidx.features.picture import Picture
 

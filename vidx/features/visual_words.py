@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
+from vidx.arrays import read_arrays
 from vidx.errors import FileError
-from vidx.features.arrays import read_arrays
 from vidx.features.extractor import Extractor, Model, Vectors
 from vidx.features.keypoints import DIMENSIONS, Descriptor, Detector
 from vidx.features.picture import Picture

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vidx.arrays import read_arrays
 from vidx.media.measures import REACH, Floats
 
 CLASSES = ("none", "cut", "dissolve", "fade", "wipe")
@@ -39,5 +40,4 @@ def _convolve(layer: str, values: Floats, dilation: int = 0) -> Floats:
 
 @cache
 def _weights() -> dict[str, Floats]:
-    with np.load(WEIGHTS) as file:
-        return {name: np.ascontiguousarray(file[name].T, np.float32) for name in file}
+    return {name: np.ascontiguousarray(array.T, np.float32) for name, array in read_arrays(WEIGHTS).items()}

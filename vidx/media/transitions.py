@@ -33,7 +33,7 @@ class _Change:
 
 
 def find_transitions(frames: NDArray[np.void], times: NDArray[np.float64]) -> list[Transition]:
-    """The transitions among `scan.FRAME` records, in order. `times` holds each frame's start, and the last's end."""
+    """The transitions among `FRAME` records, in order. `times` holds each frame's start, and the last's end."""
     chances, blank = frames["chances"].astype(np.float32), frames["blank"]
     changes: list[_Change] = []
     for change in sorted(_cuts(chances) + _graduals(chances), key=lambda each: (each.start, each.end)):

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from vidx.arrays import read_arrays
 from vidx.features.keypoints import DIMENSIONS, Descriptor
 from vidx.features.keypoints._compiled import Floats
 from vidx.features.keypoints.histograms import normalise, sift
@@ -21,7 +22,7 @@ SIFT_BLUR = 0.6  # less than Lowe's 1, because differences between samples this 
 PCA_SIDE = 41
 PCA_SPAN = 10.0
 PCA_BLUR = 0.6
-EIGENSPACE = Path(__file__).with_name("eigenspace.npy")  # written by benchmarks/keypoints/eigenspace.py
+EIGENSPACE = Path(__file__).with_name("eigenspace.npz")  # written by benchmarks/keypoints/eigenspace.py
 
 _BATCH = 64  # PCA-SIFT patches that fit in the processor's cache together
 
@@ -52,7 +53,7 @@ def gradient_vectors(space: ScaleSpace, keypoints: Keypoints) -> Floats:
 @cache
 def eigenspace() -> tuple[Floats, Floats]:
     """The mean gradient vector (3042,), and the leading eigenvectors (36, 3042)."""
-    rows = np.ascontiguousarray(np.load(EIGENSPACE), np.float32)
+    rows = np.ascontiguousarray(read_arrays(EIGENSPACE)["rows"], np.float32)
     return rows[0], rows[1:]
 
 

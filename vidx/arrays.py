@@ -1,6 +1,7 @@
 """Named arrays as `.npz` files, which hold numbers and never code."""
 
 import io
+import threading
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from vidx.errors import FileError
+
+# NumPy reads an array's header with `ast`, which early Python 3.11 and 3.12 cannot run in two threads at once.
+_READING = threading.Lock()
 
 
 def pack(arrays: Mapping[str, Any]) -> bytes:
@@ -19,7 +23,7 @@ def pack(arrays: Mapping[str, Any]) -> bytes:
 
 def read_arrays(path: Path) -> dict[str, np.ndarray]:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
+        with _READING, path.open("rb") as file, np.lib.npyio.NpzFile(file) as arrays:
             return dict(arrays)
     except (OSError, ValueError, zipfile.BadZipFile) as error:
         cause = getattr(error, "strerror", None) or error
