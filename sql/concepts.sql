@@ -41,14 +41,15 @@ CREATE MACRO fuse(concept_name, channels) AS TABLE
 WITH _asked AS (
     SELECT channels::VARCHAR[] AS _channels
 ), _weights AS (
-    SELECT *, list(channel) OVER () AS names
-    FROM (SELECT * RENAME (concept AS _concept) FROM fusion_weights) WHERE _concept = trained_concept(concept_name)
+    SELECT *, list(channel) OVER () AS names, coalesce(list_has_all(_channels, names), true) AS has_all
+    FROM (SELECT * RENAME (concept AS _concept) FROM fusion_weights), _asked
+    WHERE _concept = trained_concept(concept_name)
 ), _chosen AS (
     SELECT
         _concept AS concept, channel, weight,
-        if(gain IS NULL OR coalesce(list_has_all(_channels, names), true), gain, 1) AS gain,
-        if(coalesce(list_has_all(_channels, names), true), bias, 0) AS bias
-    FROM _weights, _asked
+        if(gain IS NULL OR has_all, gain, 1) AS gain, if(has_all, bias, 0) AS bias,
+        if(has_all, extra_gain, 0) AS extra_gain, if(has_all, extra_bias, 0) AS extra_bias
+    FROM _weights
     WHERE CASE
         WHEN _channels IS NULL THEN true
         WHEN list_has_all(names, _channels) THEN list_contains(_channels, channel)

@@ -1,14 +1,26 @@
 -- Search by example: a weighted mean, over the channels, of the cosine between two descriptions.
 
--- Moments on a grid count for little: a caption or a crop moves them most. The catalog supplies kind_of(channel).
+-- Moments on a grid count for little: a caption or a crop moves them most.
 CREATE MACRO example_weight(channel) AS if(kind_of(channel) IN ('colour', 'texture', 'layout'), 0.1, 1);
 
 -- `example` names a table with one picture's rows of vectors, signs and bags, put together by column name.
 CREATE MACRO likeness_to(example) AS TABLE
-WITH cosines AS (
-    SELECT shot_id, video_id, 1 - bit_count(xor(f.bits::BIT, e.bits::BIT)) / (4 * octet_length(e.bits)) AS cosine
-    FROM stored.signs AS f
-    JOIN (SELECT version, bits FROM query_table(example) WHERE bits IS NOT NULL) AS e USING (version)
+WITH _signs AS (
+    -- Motion counts only if something moves in the example: its bits are neither all clear nor all set.
+    SELECT version, channel, bits, kind_of(channel) = 'motion' AS is_motion FROM query_table(example)
+    WHERE bits IS NOT NULL AND NOT (is_motion AND bit_count(bits::BIT) IN (0, 8 * octet_length(bits)))
+), _of_signs AS NOT MATERIALIZED (
+    SELECT shot_id, video_id, version, is_motion, if(
+        is_motion AND bit_count(f.bits::BIT) = 0, NULL,
+        1 - bit_count(xor(f.bits::BIT, e.bits::BIT)) / (4 * octet_length(e.bits))
+    ) AS cosine
+    FROM stored.signs AS f JOIN _signs AS e USING (version)
+), cosines AS (
+    SELECT shot_id, video_id, cosine FROM _of_signs WHERE NOT is_motion
+    UNION ALL
+    -- A shot without motion is taken to move as much like the example as the others do on average.
+    SELECT shot_id, video_id, coalesce(cosine, avg(cosine) OVER (PARTITION BY version))
+    FROM _of_signs WHERE is_motion AND is_live(video_id)
     UNION ALL
     SELECT shot_id, video_id, e.weight * list_dot_product(f.vector, e.vector)
         / greatest(sqrt(list_dot_product(f.vector, f.vector) * list_dot_product(e.vector, e.vector)), 1e-12)
@@ -27,7 +39,8 @@ WITH cosines AS (
     GROUP BY shot_id, video_id, version
 )
 SELECT shot_id, video_id, round(sum(cosine) / (
-    SELECT sum(example_weight(channel)) FROM query_table(example) WHERE len(words) IS DISTINCT FROM 0
+    SELECT sum(example_weight(channel)) FROM query_table(example)
+    WHERE len(words) IS DISTINCT FROM 0 AND (bits IS NULL OR version IN (SELECT version FROM _signs))
 ), 6) AS score
 FROM cosines
 WHERE is_live(video_id)

@@ -1,6 +1,9 @@
 -- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video;
 -- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
+-- A still has zeros in place of motion. The catalog supplies kind_of(channel).
+CREATE MACRO is_lacking(channel, bits) AS if(kind_of(channel) = 'motion', bit_count(bits::BIT) = 0, false);
+
 CREATE VIEW videos WITH (DEFER_BINDING) AS
 SELECT * EXCLUDE (superseded_by, retiming, content, aliases, pictures, pictures_but_last, timing) FROM stored.videos;
 
@@ -14,11 +17,14 @@ CREATE VIEW shots WITH (DEFER_BINDING) AS FROM stored.shots WHERE is_live(video_
 
 CREATE VIEW keyframes WITH (DEFER_BINDING) AS SELECT shot_id, jpeg FROM stored.keyframes WHERE is_live(video_id);
 
+CREATE VIEW shot_measures WITH (DEFER_BINDING) AS
+SELECT shot_id, sharpness, brightness, motion, camera, subject_motion FROM stored.shot_measures WHERE is_live(video_id);
+
 CREATE VIEW features WITH (DEFER_BINDING) AS
 SELECT shot_id, channel, vector FROM stored.vectors WHERE is_current(version) AND is_live(video_id)
 UNION ALL
 SELECT shot_id, channel, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]
-FROM stored.signs WHERE is_current(version) AND is_live(video_id);
+FROM stored.signs WHERE is_current(version) AND is_live(video_id) AND NOT is_lacking(channel, bits);
 
 CREATE VIEW postings WITH (DEFER_BINDING) AS
 SELECT channel, unnest(words) AS word, shot_id, unnest(weights) AS weight
@@ -32,7 +38,8 @@ CREATE VIEW concepts WITH (DEFER_BINDING) AS FROM stored.concepts;
 
 CREATE VIEW fusion_weights WITH (DEFER_BINDING) AS FROM stored.fusion_weights;
 
-CREATE VIEW scores WITH (DEFER_BINDING) AS SELECT concept, channel, shot_id, score FROM stored.scores WHERE is_live(video_id);
+CREATE VIEW scores WITH (DEFER_BINDING) AS
+SELECT concept, channel, shot_id, score FROM stored.scores WHERE score IS NOT NULL AND is_live(video_id);
 
 CREATE VIEW fused_scores WITH (DEFER_BINDING) AS SELECT concept, shot_id, score FROM stored.fused_scores WHERE is_live(video_id);
 

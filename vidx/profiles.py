@@ -17,6 +17,7 @@ from vidx.features.embedding import Embedding
 from vidx.features.extractor import Extractor
 from vidx.features.fisher import Fisher
 from vidx.features.layout import Layout
+from vidx.features.motion import Motion
 from vidx.features.texture import Texture
 from vidx.features.visual_words import VisualWords
 from vidx.paths import user_path
@@ -31,6 +32,7 @@ KINDS: dict[str, type[Extractor]] = {
     "texture": Texture,
     "layout": Layout,
     "fisher": Fisher,
+    "motion": Motion,
     "embedding": Embedding,
 }
 TRACKS: dict[str, type[Track]] = {}
@@ -63,9 +65,16 @@ def load_profile(source: str | Path) -> Profile:
         raise SettingError(f"There is no profile or file {str(source)!r}. {suggest(name, built_in())}")
     path = _built_in_path(name) if name in built_in() else user_path(source)
     try:
-        return derive_profile({"name": path.stem, **read_toml(path)}, path.parent)
+        # A user's default.toml must not pass for the built-in profile.
+        own = path.name if name not in built_in() and path.stem in built_in() else path.stem
+        return derive_profile({"name": own, **read_toml(path)}, path.parent)
     except SettingError as error:
         raise SettingError(f"{source}: {error}") from None
+
+
+def built_in_definition(name: str) -> Profile:
+    """A built-in profile as it is written, without fetching any model."""
+    return parse_profile(_extended({"name": name, "extends": name}))
 
 
 def derive_profile(settings: Mapping[str, Any], folder: Path) -> Profile:

@@ -32,7 +32,9 @@ _RESULTS = {
 @click.option("--exclude", multiple=True, metavar="GLOB", help="Leave out what matches. The index remembers it.")
 @click.option("--unexclude", multiple=True, metavar="GLOB", help="Take back a remembered pattern.")
 @click.option("--list-left-out", is_flag=True, help="Name every path that is left out, with the reason.")
-@click.option("--relearn", is_flag=True, help="Learn the vocabulary again, from all that the index holds now.")
+@click.option(
+    "--relearn", is_flag=True, help="Learn the vocabularies again, and take a built-in profile as it is today."
+)
 @click.option("--retry", is_flag=True, help="Read again the files that failed, or were read in part.")
 @click.option("--redivide", is_flag=True, help="Divide known videos again, if their takes were split in another way.")
 @click.option("--watch", is_flag=True, help="Run until stopped, taking new and changed files.")

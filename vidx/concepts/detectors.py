@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from vidx.arrays import pack, read_arrays
 from vidx.concepts.kernels import Metric, kernel_values
-from vidx.features.extractor import Vectors
+from vidx.features.extractor import Vectors, rows_with_values
 
 _ROWS_AT_ONCE = 1024
 
@@ -27,6 +27,7 @@ class Detectors:
     intercepts: np.ndarray
     rhos: np.ndarray
     wants_blank: np.ndarray  # whether a concept's examples are themselves blank pictures
+    is_partial: bool = False  # whether a row of zeros stands for a shot that lacks the channel
 
     @classmethod
     def linear(
@@ -38,7 +39,7 @@ class Detectors:
         return cls(concepts, metric, directions.astype(np.float32), np.diag(ones), intercepts, ones, wants_blank)
 
     def log_odds(self, vectors: Vectors) -> np.ndarray:
-        """(shots, concepts)."""
+        """(shots, concepts), and NaN for a shot that lacks the channel."""
         odds = np.empty((vectors.shape[0], len(self.concepts)))
         for start in range(0, len(odds), _ROWS_AT_ONCE):
             rows = slice(start, start + _ROWS_AT_ONCE)
@@ -46,6 +47,8 @@ class Detectors:
             for number, (coefficients, rho) in enumerate(zip(self.coefficients, self.rhos, strict=True)):
                 used = np.flatnonzero(coefficients)
                 odds[rows, number] = coefficients[used] @ kernel_values(self.metric.kernel, compared[used], rho)
+        if self.is_partial:
+            odds[~rows_with_values(vectors)] = np.nan
         return np.asarray(odds + self.intercepts)
 
     def probabilities(self, vectors: Vectors, blank: np.ndarray) -> np.ndarray:
@@ -81,4 +84,4 @@ def apply_detectors(path: Path, vectors: Vectors, blank: np.ndarray) -> dict[str
 
 def to_probabilities(log_odds: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """A blank shot shows nothing, whatever an SVM makes of it."""
-    return np.where(blank, 0, expit(log_odds)).astype(np.float32)
+    return np.where(blank & ~np.isnan(log_odds), 0, expit(log_odds)).astype(np.float32)

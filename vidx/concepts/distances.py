@@ -12,7 +12,7 @@ from numba import njit
 from numba.extending import intrinsic
 from scipy.sparse import csr_array, issparse
 
-from vidx.features.compiling import compiled
+from vidx.compiling import compiled
 from vidx.features.extractor import Vectors
 
 Term = Literal["product", "minimum", "square", "absolute", "root", "chi2"]

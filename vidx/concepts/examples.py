@@ -29,6 +29,11 @@ class Examples:
         """The share of positives, by weight."""
         return float(np.average(self.positive, weights=self.weights))
 
+    def among(self, kept: np.ndarray) -> "Examples":
+        return Examples(
+            self.rows[kept], self.positive[kept], self.presumed[kept], [each[kept] for each in self.groupings]
+        )
+
     @cached_property
     def folds(self) -> list[np.ndarray]:
         """Masks of held-out examples; none if a class is too small to split.

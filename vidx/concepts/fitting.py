@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import logit
 
 from vidx.concepts.calibration import fit_sigmoid, fit_weights
 from vidx.concepts.channel import Learning
@@ -49,6 +50,24 @@ def fit_concept(training_set: TrainingSet, learning: Learning, compared: np.ndar
     sigmoid = fit_sigmoid(machine.held_out, training_set.examples)
     raw = Fit(machine.support, machine.coefficients, machine.rho, machine.intercept, machine.held_out, outputs)
     return raw.scaled(sigmoid.weights[0], sigmoid.offset)
+
+
+def fit_partly(training_set: TrainingSet, learning: Learning, compared: np.ndarray, has: np.ndarray) -> Fit | None:
+    """For a channel that only the rows marked in `has` have. The others get NaN. None if there is nothing to learn."""
+    examples, unlabelled = training_set.examples, training_set.unlabelled
+    own = replace(training_set, examples=examples.among(has[examples.rows]), unlabelled=unlabelled[has[unlabelled]])
+    rows, positive = own.examples.rows, own.examples.positive
+    if positive.all() or not positive.any() or np.ptp(compared[rows[0], rows]) == 0:
+        return None
+    # Positives may be commoner among the shots that have the channel. Having it must not count as evidence.
+    fit = fit_concept(own, learning, compared).scaled(1, float(logit(examples.prior) - logit(own.examples.prior)))
+
+    def spread(values: np.ndarray | None, over: np.ndarray) -> np.ndarray:
+        full = np.full(len(over), np.nan)
+        full[has[over]] = np.nan if values is None else values
+        return full
+
+    return replace(fit, held_out=spread(fit.held_out, examples.rows), unlabelled=spread(fit.unlabelled, unlabelled))
 
 
 def with_text(fit: Fit, training_set: TrainingSet, matches: np.ndarray) -> Fit:

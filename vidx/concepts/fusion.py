@@ -11,7 +11,8 @@ from vidx import database
 Probabilities = dict[str, dict[str, np.ndarray]]  # by concept, then channel: one for each shot
 
 _WEIGHTS = pa.schema(
-    dict.fromkeys(["concept", "channel"], pa.string()) | dict.fromkeys(["weight", "gain", "bias"], "f8")
+    dict.fromkeys(["concept", "channel"], pa.string())
+    | dict.fromkeys(["weight", "gain", "bias", "extra_gain", "extra_bias"], "f8")
 )
 
 
@@ -40,7 +41,7 @@ def fuse(probabilities: Probabilities, weights: pa.Table) -> Iterator[tuple[str,
 
 
 def with_scores(table: pa.Table, score: np.ndarray, **constants: str) -> pa.Table:
-    """The table with a score for each row, and some columns of one value."""
+    """The table with a score for each row, and some columns of one value. NaN becomes NULL."""
     for name, value in constants.items():
         table = table.append_column(name, pa.repeat(value, len(table)))
-    return table.append_column("score", [score])
+    return table.append_column("score", [pa.array(score, from_pandas=True)])

@@ -1,35 +1,27 @@
-"""Learning a group of concepts on every channel, and how to fuse the channels."""
+"""Learning a group of concepts on every channel."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
-from scipy.special import logit
 from threadpoolctl import threadpool_limits
 
-from vidx.concepts.calibration import estimate_prior, fit_weights
 from vidx.concepts.channel import Channel, Fusion
+from vidx.concepts.combining import Concept, combine
 from vidx.concepts.detectors import Detectors
 from vidx.concepts.estimator import Estimator
 from vidx.concepts.examples import TrainingSet
-from vidx.concepts.fitting import Fit, fit_concept, with_text
+from vidx.concepts.fitting import Fit, fit_concept, fit_partly, with_text
 from vidx.concepts.kernels import Metric
-from vidx.features.extractor import Vectors
+from vidx.features.extractor import Vectors, rows_with_values
 from vidx.workers import Threads, cores
 
 Directions = Mapping[str, Mapping[str, np.ndarray]]  # of concepts' texts: by channel, then concept
 
 _SVM_BYTES, _BYTES_A_PAIR = 2**31, 20  # what all threads' copies of their kernel matrices may take
 _ROWS_A_THREAD = 512
-
-
-@dataclass(frozen=True)
-class Concept:
-    fits: dict[str, Fit]  # by channel
-    prior: float
-    weights: list[dict[str, object]]  # rows of fusion_weights
 
 
 class KernelMachines(Estimator[Mapping[str, Vectors]]):
@@ -64,10 +56,14 @@ class KernelMachines(Estimator[Mapping[str, Vectors]]):
                 if shared != (shared := (id(vectors), channel.learning.kernel)):
                     del compared  # so that two matrices are never held at once
                     compared = metrics[name].compare_all(vectors, threads)
-                fitted = threads.map(partial(fit_concept, learning=channel.learning, compared=compared), training_sets)
+                how = (
+                    partial(fit_partly, has=rows_with_values(vectors)) if channel.extractor.is_partial else fit_concept
+                )
+                fitted = threads.map(partial(how, learning=channel.learning, compared=compared), training_sets)
                 for each, fit in zip(training_sets, fitted, strict=True):
-                    text = directions.get(each.concept)
-                    fits[each.concept][name] = fit if text is None else with_text(fit, each, vectors @ text)
+                    if fit:
+                        text = directions.get(each.concept)
+                        fits[each.concept][name] = fit if text is None else with_text(fit, each, vectors @ text)
                     self._advance()
         self.concepts_ = {
             each.concept: combine(each, fits[each.concept], self._channels, self._fusion)
@@ -75,43 +71,24 @@ class KernelMachines(Estimator[Mapping[str, Vectors]]):
             else Concept(fits[each.concept], each.examples.prior, [])
             for each in training_sets
         }
-        self.detectors_ = {
-            name: _gather(
-                training_sets,
-                [concept.fits[name] for concept in self.concepts_.values()],
-                metrics[name],
-                shots[name],
-                self._directions.get(name, {}),
-            )
-            for name in self._channels
-        }
+        self.detectors_ = {}
+        for name, channel in self._channels.items():
+            if learned := [each for each in training_sets if name in fits[each.concept]]:
+                own = [self.concepts_[each.concept].fits[name] for each in learned]
+                gathered = _gather(learned, own, metrics[name], shots[name], self._directions.get(name, {}))
+                self.detectors_[name] = replace(gathered, is_partial=channel.extractor.is_partial)
         return self
 
     def predict(self, shots: Mapping[str, Vectors]) -> dict[str, np.ndarray]:
-        odds = {}
+        """A shot that lacks a channel has NaN there, as has a concept that could not be learned on it."""
+        odds = {name: np.full((shots[name].shape[0], len(self.concepts_)), np.nan) for name in self._channels}
         with threadpool_limits(1, "blas"), Threads(self._jobs) as threads:
             for name, detectors in self.detectors_.items():
                 starts = range(0, shots[name].shape[0], _ROWS_A_THREAD)
                 chunks = [shots[name][start : start + _ROWS_A_THREAD] for start in starts]
-                odds[name] = np.vstack(list(threads.map(detectors.log_odds, chunks)))
+                learned = np.isin(list(self.concepts_), detectors.concepts)
+                odds[name][:, learned] = np.vstack(list(threads.map(detectors.log_odds, chunks)))
         return odds
-
-
-def combine(
-    training_set: TrainingSet, fits: Mapping[str, Fit], channels: Mapping[str, Channel], fusion: Fusion
-) -> Concept:
-    """Weigh the channels, and move them all to the prior that their evidence together gives: a weak one cannot tell."""
-    shares = np.array([channels[name].learning.weight for name in fits])
-    together = fit_weights([fit.held_out for fit in fits.values()], training_set.examples, shares)
-    prior = estimate_prior(together.log_odds(*(fit.unlabelled for fit in fits.values())), training_set.examples.prior)
-    shift, gain = float(logit(prior) - logit(training_set.examples.prior)), float(together.weights.sum())
-    learned = {"gain": gain, "bias": together.offset + shift * (1 - gain)} if fusion == "learned" else {}
-    weights = together.weights / gain if learned else np.full(len(fits), 1 / len(fits))
-    rows = [
-        {"concept": training_set.concept, "channel": name, "weight": w, **learned}
-        for name, w in zip(fits, weights, strict=True)
-    ]
-    return Concept({name: fit.scaled(1, shift) for name, fit in fits.items()}, prior, rows)
 
 
 def _gather(

@@ -7,10 +7,10 @@ import pyarrow as pa
 from scipy.special import expit
 
 from vidx import database
+from vidx.concepts.combining import Concept
 from vidx.concepts.estimator import FUSED
 from vidx.concepts.examples import TrainingSet
-from vidx.concepts.fusion import Probabilities, fuse
-from vidx.concepts.kernel_machines import Concept
+from vidx.concepts.fusion import Probabilities, fuse, with_scores
 
 _ENOUGH_NEGATIVES = 10
 
@@ -34,7 +34,7 @@ def cross_validated_ap(
         rows = pa.table({"topic": pa.repeat(training_set.concept, counted.sum()), "shot_id": np.flatnonzero(counted)})
         judgments.append(rows.append_column("judgment", [positive[counted].astype(int)]))
         for name, scores in held_out[training_set.concept].items():
-            runs.append(rows.append_column("run", pa.repeat(name, len(rows))).append_column("score", [scores[counted]]))
+            runs.append(with_scores(rows, scores[counted], run=name).drop_null())
     if not runs:
         return {}
     with database.connect("measures") as connection:

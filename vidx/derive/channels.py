@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from vidx.arrays import pack
 from vidx.concepts.channel import Channel
 from vidx.derive.features import Features
+from vidx.derive.measures import Measures
 from vidx.derive.updating import fill_gaps
 from vidx.features.describing import sample
 from vidx.filters import Filter
@@ -34,6 +35,7 @@ _FULL_SHOTS, _VARIED_VIDEOS, _AMPLE_SHOTS = 2000, 50, 20_000
 
 def update_channels(writer: Writer, workers: Workers, *, relearn: bool = False) -> None:
     """Compute whatever the profile asks for and the index lacks, and retrain the detectors that depend on it."""
+    fill_gaps(writer, workers, [Measures])
     snapshot = writer.read()
     unwanted = [state.model.name for state in snapshot.catalog.channels.values() if relearn and state.model]
     if snapshot.count("shots") and not _is_built(snapshot, _usable(snapshot, unwanted)):

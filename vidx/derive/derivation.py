@@ -13,6 +13,7 @@ from vidx.store.snapshot import Snapshot
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from vidx.store.writer import Commit
     from vidx.workers import Pool
 
 # Equal for two sets of rows only if they have the same shots, each as often. It needs no join, so it streams.
@@ -64,6 +65,9 @@ class Derivation(ABC):
     def seems_whole(self, snapshot: Snapshot, keys: Collection[str]) -> bool:
         """Whether the catalog's row counts rule out any gap in these outputs, which spares a query."""
         return False
+
+    def stored(self, commit: "Commit") -> None:  # noqa: B027
+        """Called in each commit that fills a gap."""
 
     def gaps(self, snapshot: Snapshot, wanted: Collection[str], *, thorough: bool = False) -> Iterator[Gap]:
         """What is missing or out of date of some outputs, in amounts to commit at once."""

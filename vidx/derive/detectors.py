@@ -106,7 +106,7 @@ class Training:
             name, positive, presumed = each.concept, each.examples.positive, each.examples.presumed
             counts = {"concept": name, "positives": positive.sum(), "negatives": np.sum(~positive & ~presumed)}
             self.report += [
-                counts | {"channel": key, "cv_ap": precision.get((name, key))} for key in [*channels, FUSED]
+                counts | {"channel": key, "cv_ap": precision.get((name, key))} for key in [*concepts[name].fits, FUSED]
             ]
             summaries.append(self.report[-1] | {"presumed_negatives": presumed.sum(), "prior": concepts[name].prior})
         return summaries, machines.detectors_, weights
@@ -136,7 +136,8 @@ class Training:
             [row["concept"] for row in summaries],
             {"collection": within.collection, "trained_at": datetime.now(UTC)},
         )
-        self._files |= dict.fromkeys(concepts, files)
+        for concept in concepts:
+            self._files[concept] = {name: file for name, file in files.items() if concept in detectors[name].concepts}
         self._weights += weights
         rows = [row | shared | {"text": self._texts.get(row["concept"])} for row in summaries]
         self._parts += self._writer.stage_rows("concepts", [pa.Table.from_pylist(rows, schemas()["concepts"])])

@@ -1,10 +1,11 @@
-"""Features, which are derived from keyframes."""
+"""Features, which are derived from keyframes and from signatures of motion."""
 
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Self
 
 from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
 from vidx.store.catalog import ChannelState
+from vidx.store.readers import read_keyframes, read_signatures
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import made_by
 
@@ -32,11 +33,22 @@ class Features(Derivation):
         from vidx.features.describing import describe
         from vidx.store.vectors import feature_rows
 
-        shots = snapshot.table(f"FROM stored.keyframes WHERE {videos} ORDER BY video_id, len(shot_id), shot_id")
+        shots = snapshot.table(
+            f"SELECT shot_id, video_id FROM stored.keyframes WHERE {videos} ORDER BY video_id, len(shot_id), shot_id"
+        )
         states = {key: state for key, state in snapshot.catalog.channel_versions().items() if key in keys}
-        for version, vectors in describe(
-            shots["jpeg"].to_pylist(), describers(snapshot, states), pool, advance
-        ).items():
+        chosen, shot_ids = describers(snapshot, states), shots["shot_id"].to_pylist()
+        found = {
+            key: extractor.encode(read_signatures(snapshot.connection, shot_ids), {})
+            for key, (extractor, _) in chosen.items()
+            if extractor.takes_signatures
+        }
+        if pictured := {key: each for key, each in chosen.items() if key not in found}:
+            jpegs = read_keyframes(snapshot.connection, shot_ids)
+            found |= describe([jpegs[shot_id] for shot_id in shot_ids], pictured, pool, advance)
+        else:
+            advance(len(shots))
+        for version, vectors in found.items():
             table, rows = feature_rows(shots, states[version], vectors)
             yield table, [rows]
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from vidx.derive.cues import Cues
 from vidx.derive.derivation import Derivation, Gap
 from vidx.derive.features import Features
+from vidx.derive.measures import Measures
 from vidx.derive.scores import Scores
 from vidx.quoting import among_videos
 from vidx.store.activity import progress
@@ -17,7 +18,7 @@ if TYPE_CHECKING:  # `status` lists the derivations, and should not wait for wha
     from vidx.workers import Pool
 
 # Each may read what those before it wrote.
-DERIVATIONS: list[type[Derivation]] = [Features, Scores, Cues]
+DERIVATIONS: list[type[Derivation]] = [Measures, Features, Scores, Cues]
 
 
 def fill_gaps(
@@ -34,6 +35,7 @@ def fill_gaps(
                     with writer.commit() as commit:
                         if parts and _is_still_wanted(commit, derivation, gap):
                             commit.replace(kind.tables, kind.key, parts)
+                            derivation.stored(commit)
 
 
 def _is_still_wanted(commit: Snapshot, derivation: Derivation, gap: Gap) -> bool:

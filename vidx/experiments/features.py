@@ -15,7 +15,7 @@ from vidx.features.describing import describe, stack
 from vidx.features.extractor import Extractor, Step, Vectors
 from vidx.features.picture import Picture
 from vidx.progress import progress_bar
-from vidx.store.readers import read_keyframes
+from vidx.store.readers import read_keyframes, read_signatures
 from vidx.workers import Workers, in_order
 
 T = TypeVar("T")
@@ -48,7 +48,10 @@ class Features:
         alike = {
             key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(extractor, "learn")
         }
-        if extractor.uses_all_cores:
+        if extractor.takes_signatures:
+            shot_ids = self._split.shots["shot_id"].to_pylist()
+            done = [[extractor.encode(read_signatures(self._split.snapshot.connection, shot_ids), {})]]
+        elif extractor.uses_all_cores:
             done = [[describe(jpegs, {"": (extractor, None)}, self._workers)[""]] for jpegs in self._jpegs()]
         else:
             files = self._extracted(extractor)

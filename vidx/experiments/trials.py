@@ -15,10 +15,11 @@ import pyarrow.compute as pc
 
 from vidx.arrays import read_arrays
 from vidx.concepts.channel import Channel
+from vidx.concepts.combining import combine
 from vidx.concepts.detectors import to_probabilities
 from vidx.concepts.fitting import Fit
 from vidx.concepts.fusion import Probabilities, fuse, weights_table
-from vidx.concepts.kernel_machines import KernelMachines, combine
+from vidx.concepts.kernel_machines import KernelMachines
 from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.features import Features, step_key
 from vidx.experiments.grid import Cell
@@ -75,6 +76,7 @@ class Trials:
             fits = {
                 name: Fit(np.zeros(0), np.zeros(0), 0, 0, odds.get(f"held_out{number}"), odds[f"unlabelled{number}"])
                 for name, odds in found.items()
+                if f"unlabelled{number}" in odds
             }
             concept = combine(training_set, fits, cell.channels, cell.profile.fusion)
             weights += concept.weights
@@ -91,7 +93,7 @@ class Trials:
     def _fit(self, family: dict[Path, Trial], features: Features, jobs: int) -> None:
         first = next(iter(family.values()))
         vectors, channels = features.vectors(first.channel.extractor), {str(k): v.channel for k, v in family.items()}
-        fits: dict[str, list[Fit]] = defaultdict(list)
+        fits: dict[str, list[Fit | None]] = defaultdict(list)
         tests: dict[str, list[np.ndarray]] = defaultdict(list)
         for group in self._split.groups(first.profile):
             own = vectors[pc.index_in(group.shot_ids, self._split.shots["shot_id"].combine_chunks()).to_numpy()]
@@ -99,11 +101,13 @@ class Trials:
             machines.fit(dict.fromkeys(channels, own), group.training_sets, group.sample)
             for path, odds in machines.predict(dict.fromkeys(channels, vectors[self._split.training :])).items():
                 tests[path].append(odds)
-                fits[path] += [concept.fits[path] for concept in machines.concepts_.values()]
+                fits[path] += [concept.fits.get(path) for concept in machines.concepts_.values()]
         for path in channels:
             arrays = {"test": np.hstack(tests[path])}
-            arrays |= {f"unlabelled{n}": fit.unlabelled for n, fit in enumerate(fits[path])}
-            arrays |= {f"held_out{n}": fit.held_out for n, fit in enumerate(fits[path]) if fit.held_out is not None}
+            arrays |= {f"unlabelled{n}": fit.unlabelled for n, fit in enumerate(fits[path]) if fit}
+            arrays |= {
+                f"held_out{n}": fit.held_out for n, fit in enumerate(fits[path]) if fit and fit.held_out is not None
+            }
             keep(Path(path), arrays)
 
     def _path(self, trial: Trial) -> Path:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from vidx.features.compiling import compiled
+from vidx.compiling import compiled
 from vidx.features.picture import Picture
 
 _SIDE = 4  # cells

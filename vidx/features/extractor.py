@@ -20,6 +20,11 @@ Model = dict[str, np.ndarray]
 Vectors: TypeAlias = "np.ndarray | csr_array"  # a row for each picture: float32, or bits packed in uint8
 
 
+def rows_with_values(vectors: Vectors) -> np.ndarray:
+    """Which shots have a partial channel."""
+    return np.asarray(vectors.any(axis=1))
+
+
 class TextEncoder(Protocol):
     offset: ClassVar[float]
 
@@ -34,6 +39,8 @@ class Extractor(Settings):
 
     values: ClassVar[Values]
     uses_all_cores: ClassVar[bool] = False  # and so runs once, not in every worker
+    is_partial: ClassVar[bool] = False  # if so, a dense row of zeros stands for a shot that lacks the channel
+    takes_signatures: ClassVar[bool] = False  # if so, `encode` is given the shots' stored signatures of motion
     # Settings that can change without a new `extract`, and without a new `learn`.
     after_extract: ClassVar[frozenset[str]] = frozenset()
     after_learn: ClassVar[frozenset[str]] = frozenset()

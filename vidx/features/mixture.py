@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from vidx.features.compiling import compiled
+from vidx.compiling import compiled
 
 _ITERATIONS = 10
 _NEGLIGIBLE = 6.0  # log odds below the likeliest Gaussian; most posteriors are, which makes the sums sparse

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from vidx.features.keypoints import Detector
+from vidx.media.bars import without_bars
 
 if TYPE_CHECKING:
     from vidx.features.keypoints.detectors import Keypoints
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 
 SIDE = 352  # the width of TRECVID's MPEG-1 frames, which both papers describe
 MIN_SIDE = 48  # enough for three wavelet levels in each cell of a 3 × 3 grid
-_BAR_LEVEL = 24
 
 
 class Picture:
@@ -54,21 +54,6 @@ class Picture:
         if (detector, budget) not in self._keypoints:
             self._keypoints[detector, budget] = detect(self.scale_space, detector, budget)
         return self._keypoints[detector, budget]
-
-
-def without_bars(rgb: np.ndarray) -> np.ndarray:
-    """The picture inside its letterbox or pillarbox."""
-    # JPEG ringing beside a bar lifts single pixels, so a line counts as lit only if several are.
-    lit = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY) > _BAR_LEVEL
-    rows, columns = (_between_bars(lit.mean(axis=axis) > 0.02) for axis in (1, 0))
-    return np.ascontiguousarray(rgb[rows, columns])
-
-
-def _between_bars(lit: np.ndarray) -> slice:
-    """Bars come in equal pairs, which tells them from a night sky or a lit object in the dark."""
-    before, after = int(lit.argmax()), int(lit[::-1].argmax())
-    paired = min(before, after) > 0 and abs(before - after) <= 2 + 0.02 * len(lit)
-    return slice(before, len(lit) - after) if paired and before + after <= 0.75 * len(lit) else slice(None)
 
 
 def grid_edges(length: int, cells: int) -> np.ndarray:

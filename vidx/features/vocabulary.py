@@ -9,7 +9,7 @@ from numba import njit
 from scipy.sparse import csr_array
 from threadpoolctl import threadpool_limits
 
-from vidx.features.compiling import compiled
+from vidx.compiling import compiled
 
 Weighting = Literal["binary", "tf", "tf-idf", "soft"]
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from vidx.derive.measures import measures_row
 from vidx.derive.updating import derive_new, is_derived_for
 from vidx.ingest.following import absorb_frames, claim_waiting_labels, follow_labels, narrow_labels, share_labels
 from vidx.ingest.linking import is_as_stamped, link, match, new_video
@@ -42,7 +43,7 @@ def commit_batch(
     numbers = {key: number for number, key in enumerate(distinct)}
     rows = [row for key, reading in distinct.items() for row in _shot_rows(reading, numbers[key])]
     scratch = Scratch(writer.read())
-    for table in ("shots", "keyframes") if rows else ():
+    for table in ("shots", "keyframes", "shot_measures") if rows else ():
         scratch.append(table, [pa.Table.from_pylist(rows, schemas()[table])])
     while True:
         derive_new(scratch, writer.read(), workers)
@@ -100,6 +101,7 @@ def _shot_rows(reading: Reading, video_id: int) -> list[Row]:
     masters = reading.source.master_shots
     return [
         vars(shot)
+        | measures_row(shot.measures)
         | {
             "shot_id": f"shot{video_id}_{number + 1}",
             "master_id": masters[shot.take - 1].master_id if masters else None,

@@ -16,9 +16,11 @@ from vidx.ingest.excludes import Changes, Patterns
 from vidx.ingest.grouping import group_files
 from vidx.ingest.left_out import LeftOut
 from vidx.ingest.passes import Request, ingest_files, note_presence, said
+from vidx.ingest.profile_choice import announce_work, choose_profile, needs_measures
 from vidx.ingest.walk import list_files
 from vidx.ingest.watch import watch as watch_paths
-from vidx.profiles import DEFAULT, Profile, load_profile
+from vidx.profiles import DEFAULT, Profile, load_profile, parse_profile
+from vidx.store.catalog import Catalog
 from vidx.store.catalog_file import is_index, read_catalog
 from vidx.store.writer import Writer, create_index, open_writer
 from vidx.text import path_text
@@ -62,18 +64,18 @@ def ingest(
         raise UsageError(
             f"The time for a file to settle must be above 0 and at most {_MAX_SETTLE_S} s, not {settle_s}."
         )
-    chosen = None if profile is None else load_profile(profile)
+    catalog = read_catalog(folder) if is_index(folder) else Catalog()
+    chosen = choose_profile(profile, catalog.profile, relearn)
     request = Request(collection, _references(master_shots), retry, redivide)
     changes = Changes(exclude, unexclude, paths)
-    remembered = read_catalog(folder).excludes if is_index(folder) else []
-    changes.check(remembered)
-    listing = list_files(paths, changes.applied_to(remembered))
+    changes.check(catalog.excludes)
+    listing = list_files(paths, changes.applied_to(catalog.excludes))
     outcomes: dict[str, Outcome] = {}
     with _workers(jobs, scheduler) as workers:
         (create_index if paths else read_catalog)(folder)
         with open_writer(folder) as writer:
             workers.check(writer.stage)
-            _remember(writer, chosen, changes)
+            _remember(writer, chosen, changes, relearn)
             left_out = LeftOut(writer, changes, every_path=list_left_out)
             if not watch:
                 left_out.remove_sheets(listing)
@@ -111,11 +113,14 @@ def _references(folder: Path | None) -> "MasterShots | None":
     return MasterShots(folder)
 
 
-def _remember(writer: Writer, chosen: Profile | None, changes: Changes) -> None:
+def _remember(writer: Writer, chosen: Profile | None, changes: Changes, relearn: bool) -> None:
     """The index keeps the profile asked for, else its own, else the default. It keeps exclude patterns too."""
     with writer.commit() as commit:
         kept = None if chosen else commit.catalog.profile
         profile = kept or (chosen or load_profile(DEFAULT)).model_dump(mode="json")
+        if chosen or relearn:
+            announce_work(commit, taken := parse_profile(profile), relearn)
+            commit.catalog.measures_all |= relearn or needs_measures(taken)
         commit.catalog.configure(profile, changes.applied_to(commit.catalog.excludes))
         if chosen:
             commit.delete("cues", "NOT list_contains(?::VARCHAR[], track)", list(chosen.tracks))

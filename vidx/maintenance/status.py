@@ -128,6 +128,8 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
         query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'master %,%'"
         if not profile.get("split_master_shots") and (split := snapshot.rows(query)[0][0]):
             yield f"Videos whose master shots another profile split: {split}. Ingest them with --master-shots again."
+    if not catalog.measures_all and (unmeasured := shots - snapshot.count("shot_measures")):
+        yield f"Shots without motion or measures: {unmeasured}. `vidx ingest --relearn` reads their files again."
     for kind in DERIVATIONS:
         advice = "Ingest does it where a file is present, or says why not" if kind.needs_source else "Run `vidx check`"
         for subject, videos in kind.of(snapshot).uncovered(snapshot).items():

@@ -1,6 +1,7 @@
 """Single pictures that FFmpeg reads and Pillow does not: DPX, OpenEXR, 16-bit Photoshop files and bare DNG."""
 
 from pathlib import Path
+from typing import Any, cast
 
 import av
 import numpy as np
@@ -49,7 +50,7 @@ def _decode(content: bytes, codec: str) -> VideoFrame | None:
     decoder = av.CodecContext.create(codec, "r")
     decoder.options, decoder.thread_count = {"max_pixels": str(MAX_VIDEO_PIXELS)}, 1
     try:
-        frames = decoder.decode(av.Packet(content))  # type: ignore[attr-defined]
+        frames: list[VideoFrame] = cast("Any", decoder).decode(av.Packet(content))
     except av.FFmpegError:
         return None
     return next(iter(frames), None)

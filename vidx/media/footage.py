@@ -8,6 +8,8 @@ from vidx.errors import FileError
 Progress = Callable[[float], None]
 """Called with the fraction of the work that is done."""
 
+SIGNATURE_BITS = 12_800
+
 
 class MediaError(FileError):
     """A video or still cannot be read."""
@@ -30,6 +32,27 @@ class Span:
 
 
 @dataclass(frozen=True)
+class Movement:
+    """Speeds are in picture widths a second, as a mean over the picture and the shot."""
+
+    motion: float
+    subject_motion: float
+    """What is left without the camera's move."""
+    camera: str
+    """'still', 'pan', 'tilt', 'zoom' or 'handheld'."""
+    signature: bytes
+    """How the subjects move, in `SIGNATURE_BITS` bits. All are set if nothing but the camera moves."""
+
+
+@dataclass(frozen=True)
+class Measures:
+    sharpness: float
+    brightness: float
+    movement: Movement | None
+    """None for a still, and for a shot that is blank or has no two frames to compare."""
+
+
+@dataclass(frozen=True)
 class Shot(Span):
     """A span and its keyframe."""
 
@@ -39,6 +62,7 @@ class Shot(Span):
     jpeg: bytes
     blank: bool
     """True if every picture of the shot is one flat colour."""
+    measures: Measures
     view_frame: int = 0
     """Where the picture last changed. Shots share it if they were split only for their length."""
 

@@ -1,5 +1,6 @@
 """One pass over a video, which leaves a few numbers about each frame and a few tiny samples."""
 
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ from threadpoolctl import ThreadpoolController
 from vidx.media.classifying import classify_window, windows
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
+from vidx.media.display import Orientation
 from vidx.media.footage import Progress
 from vidx.media.samples import Sampler, Samples
 from vidx.media.skimming import NeedsCare, can_skim
-from vidx.media.thumbnails import Thumbnails
+from vidx.media.thumbnails import Thumbnail, Thumbnails
+
+Watcher = Callable[[Iterator[Thumbnail]], Iterator[Thumbnail]]
 
 _libraries = cache(ThreadpoolController)  # finding them takes as long as decoding several frames
 
@@ -29,6 +33,7 @@ class Scan:
     """The start of each frame, and then the end of the last."""
     width: int
     height: int
+    orientation: Orientation
     frame_rate: float
     problem: str | None
     samples: Samples
@@ -41,18 +46,27 @@ class Scan:
 
 
 def scan(
-    path: Path, *, threads: int = 1, progress: Progress | None = None, skim: bool = True, sample: bool = False
+    path: Path,
+    *,
+    threads: int = 1,
+    progress: Progress | None = None,
+    skim: bool = True,
+    sample: bool = False,
+    watch: Watcher = iter,
 ) -> Scan:
-    """Classify every frame, and with `sample` keep samples for splitting. The result does not depend on `threads`."""
+    """Classify every frame, and with `sample` keep samples for splitting. The result does not depend on `threads`.
+
+    The thumbnails pass through `watch`, a second time if the scan must start again.
+    """
     with _libraries().limit(limits=1, user_api="blas"):
         try:
-            return _scan(path, threads, progress, skim, sample)
+            return _scan(path, threads, progress, skim, sample, watch)
         except NeedsCare:
             pass
-        return _scan(path, 1, progress, skim=False, sample=sample)
+        return _scan(path, 1, progress, skim=False, sample=sample, watch=watch)
 
 
-def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sample: bool) -> Scan:
+def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sample: bool, watch: Watcher) -> Scan:
     with ExitStack() as stack:
         container = stack.enter_context(Container(path))
         skim = skim and can_skim(container)
@@ -67,7 +81,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
         blocks: list[NDArray[np.void]] = []
         running = None
-        sampler, shown = Sampler(), stack.enter_context(closing(iter(thumbnails)))
+        sampler, shown = Sampler(), watch(stack.enter_context(closing(iter(thumbnails))))
         for window, core in windows(sampler.watch(shown) if sample else shown):
             if running:
                 blocks.append(running.result())
@@ -85,6 +99,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             frames,
             times,
             *thumbnails.size,
+            thumbnails.orientation,
             _frame_rate(container, times),
             _problem(container, thumbnails.damaged_packets, frames, times),
             sampler.samples(),

@@ -12,7 +12,7 @@ from av.video.stream import VideoStream
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder
-from vidx.media.display import displayed_size
+from vidx.media.display import Orientation, displayed_size
 from vidx.media.flattening import flattened
 from vidx.media.pictures import Pixels
 
@@ -38,7 +38,8 @@ class Shrunk:
     interlaced: bool = False
     corrupt: bool = False
     size: tuple[int, int] | None = None
-    """As displayed. Only the first frame of a run has it."""
+    """As displayed. Only the first frame of a run has it, and its orientation."""
+    orientation: Orientation | None = None
 
 
 class Shrinker:
@@ -76,4 +77,12 @@ def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) 
         for source, frame in frames:
             size, first = displayed_size(frame, container.stream) if first else None, False
             intra = frame.pict_type == PictureType.I
-            yield Shrunk(source, shrink(frame), intra, frame.interlaced_frame, frame.is_corrupt, size)
+            yield Shrunk(
+                source,
+                shrink(frame),
+                intra,
+                frame.interlaced_frame,
+                frame.is_corrupt,
+                size,
+                size and Orientation.of(frame),
+            )

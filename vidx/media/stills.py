@@ -45,6 +45,8 @@ def read_picture(source: Path | bytes) -> Pixels:
 
 
 def analyse_still(path: Path) -> Footage:
+    from vidx.media.quality import measure_keyframe
+
     with open_still(path) as image:
         width, height = image.size
         # Pillow turns a TIFF upright by itself, and gives its size as displayed.
@@ -52,7 +54,8 @@ def analyse_still(path: Path) -> Footage:
             width, height = height, width
         picture = shrunk_picture(image)
     thumbnail = np.asarray(picture.resize((32, 24), Image.Resampling.BOX)).transpose(2, 0, 1)
-    shot = Shot(0, 1, 0.0, 0.0, "start", 1, 0.0, to_jpeg(picture), bool(are_blank(thumbnail[None])[0]))
+    jpeg = to_jpeg(picture)
+    shot = Shot(0, 1, 0.0, 0.0, "start", 1, 0.0, jpeg, bool(are_blank(thumbnail[None])[0]), measure_keyframe(jpeg))
     return Footage([shot], 0.0, width, height, None, None)
 
 

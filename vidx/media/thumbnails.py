@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
+from vidx.media.display import Orientation
 from vidx.media.footage import Progress
 from vidx.media.joins import is_hidden
 from vidx.media.lanes import has_closed_groups, shrink_in_parallel
@@ -42,6 +43,8 @@ class Thumbnails:
         self.timeline = Timeline(container)
         self.size: tuple[int, int] | None = None
         """Of the first frame, as displayed."""
+        self.orientation = Orientation()
+        """How to turn that frame's thumbnail upright."""
         self.damaged_packets: list[int] = []
         self._container, self._threads, self._progress = container, threads, progress
         self._skimmer = Skimmer() if skim else None
@@ -90,7 +93,8 @@ class Thumbnails:
             skipped = list(self._skimmer.skipped_before(number, interlaced=shrunk.interlaced))
             # What comes before the first picture could not have been decoded.
             yield from map(self._skipped, skipped if self.size else [])
-        self.size = self.size or shrunk.size
+        if not self.size and shrunk.orientation:
+            self.size, self.orientation = shrunk.size, shrunk.orientation
         # The packet after an interlaced frame's may hold its second field.
         self._furthest = max(self._furthest, number + shrunk.interlaced)
         if self.timeline.keys[number] and (shrunk.intra or self._container.sequence):

@@ -8,13 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from vidx.media.footage import Footage, MasterShot, MediaError, Progress, Shot, Span
+from vidx.media.footage import Footage, MasterShot, MediaError, Movement, Progress, Shot, Span
 from vidx.media.keyframes import choose_keyframe, read_keyframes
+from vidx.media.motion.frames import GreyFrames
+from vidx.media.motion.movement import measure_movements
 from vidx.media.pieces import Piece, split_takes
+from vidx.media.quality import measure_keyframe
 from vidx.media.scan import Scan, scan
 from vidx.media.shots import span, takes
 
-_SCAN_SHARE = 0.75
+_SCANNED, _MEASURED = 0.65, 0.85  # shares of the whole work
 _REPORT_EVERY_S = 0.1
 
 
@@ -27,19 +30,22 @@ def analyse_video(
     progress: Progress | None,
 ) -> Footage:
     split = master_shots is None or split_masters
-    scanned = scan(path, threads=threads, progress=_stage(progress, 0, _SCAN_SHARE), sample=split)
-    problems = [scanned.problem]
-    spans = takes(scanned) if split else []
-    cuts = [take.start_frame for take in spans[1:]]
-    if master_shots is not None:
-        spans = [_master_span(path, scanned, master) for master in master_shots]
-        problems.append(_past_the_end(scanned, master_shots))
-    divided = split_takes(scanned, spans, cuts, max_shot_s) if split else ([Piece(each)] for each in spans)
-    pieces = [(take, piece) for take, own in enumerate(divided, 1) for piece in own]
+    with GreyFrames() as greys:
+        scanned = scan(path, threads=threads, progress=_stage(progress, 0, _SCANNED), sample=split, watch=greys.watch)
+        problems = [scanned.problem]
+        spans = takes(scanned) if split else []
+        cuts = [take.start_frame for take in spans[1:]]
+        if master_shots is not None:
+            spans = [_master_span(path, scanned, master) for master in master_shots]
+            problems.append(_past_the_end(scanned, master_shots))
+        divided = split_takes(scanned, spans, cuts, max_shot_s) if split else ([Piece(each)] for each in spans)
+        pieces = [(take, piece) for take, own in enumerate(divided, 1) for piece in own]
+        frames = [(piece.span.start_frame, piece.span.end_frame) for _, piece in pieces]
+        movements = measure_movements(scanned, greys, frames, threads, _stage(progress, _SCANNED, _MEASURED))
     chosen = [_keyframe_of(scanned, piece) for _, piece in pieces]
     keyframes = scanned.frames[chosen]
     jpegs = read_keyframes(
-        path, keyframes, threads=1 if scanned.problem else threads, progress=_stage(progress, _SCAN_SHARE, 1)
+        path, keyframes, threads=1 if scanned.problem else threads, progress=_stage(progress, _MEASURED, 1)
     )
     shots = [
         Shot(
@@ -48,9 +54,10 @@ def analyse_video(
             keyframe_s=float(scanned.times[at]),
             jpeg=jpegs[frame["packet"]],
             blank=bool(frame["blank"]),
+            measures=measure_keyframe(jpegs[frame["packet"]], movement),
             view_frame=piece.view_frame,
         )
-        for (take, piece), at, frame in zip(pieces, chosen, keyframes, strict=True)
+        for (take, piece), at, frame, movement in zip(pieces, chosen, keyframes, movements, strict=True)
     ]
     return Footage(
         shots,
@@ -63,14 +70,21 @@ def analyse_video(
 
 
 def video_keyframes_at(path: Path, times_s: Sequence[float], progress: Progress | None) -> dict[float, bytes]:
-    scanned = scan(path, progress=_stage(progress, 0, _SCAN_SHARE))
+    scanned = scan(path, progress=_stage(progress, 0, _SCANNED))
     if late := [time_s for time_s in times_s if not 0 <= time_s <= scanned.times[-1]]:
         raise MediaError(
             path, f"ends at {scanned.times[-1]:.2f} s, and has no frame at {late[0]:.2f} s. Ingest it again."
         )
     frames = scanned.frames[[min(scanned.frame_at(time_s), len(scanned.frames) - 1) for time_s in times_s]]
-    jpegs = read_keyframes(path, frames, progress=_stage(progress, _SCAN_SHARE, 1))
+    jpegs = read_keyframes(path, frames, progress=_stage(progress, _SCANNED, 1))
     return {time_s: jpegs[packet] for time_s, packet in zip(times_s, frames["packet"].tolist(), strict=True)}
+
+
+def movements_in(path: Path, spans: Sequence[tuple[int, int]], progress: Progress | None) -> list[Movement | None]:
+    """What `analyse_video` gives shots with these start and end frames."""
+    with GreyFrames() as greys:
+        scanned = scan(path, progress=_stage(progress, 0, _SCANNED), watch=greys.watch)
+        return measure_movements(scanned, greys, spans, 1, _stage(progress, _SCANNED, 1))
 
 
 def _keyframe_of(scanned: Scan, piece: Piece) -> int:

@@ -47,6 +47,7 @@ class Catalog:
     next_import: int = 1
     excludes: list[str] = field(default_factory=list)  # the patterns of paths that ingest leaves out
     profile: dict[str, Any] | None = None
+    measures_all: bool = True  # format 1 has no shot measures, and its videos are read again only on request
     channels: dict[str, ChannelState] = field(default_factory=dict)
     drafts: dict[str, ChannelState] = field(default_factory=dict)  # channels being built, which queries do not see
     detectors: dict[str, dict[str, StoredFile]] = field(default_factory=dict)  # by concept, then channel
@@ -66,7 +67,9 @@ class Catalog:
             }
 
         essential = {name: held[name] for name in ("generation", "next_video_id", "next_label", "replaced")}
-        catalog = cls(**{**held, **essential, "channels": states("channels"), "drafts": states("drafts")})
+        catalog = cls(
+            **{"measures_all": False, **held, **essential, "channels": states("channels"), "drafts": states("drafts")}
+        )
         catalog.parts = [Part(**part) for part in held["parts"]]
         catalog.detectors = {
             concept: {channel: StoredFile(**file) for channel, file in files.items()}

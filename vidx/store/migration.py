@@ -13,6 +13,7 @@ _FROM_FORMAT_1 = {
     "videos": ("videos", "FROM {}"),
     "files": ("files", "FROM {}"),
     "labels": ("labels", "FROM {}"),
+    "fusion_weights": ("fusion_weights", "FROM {}"),
     "vectors": ("features", "SELECT * EXCLUDE (words, bits) FROM {} WHERE words IS NULL AND bits IS NULL"),
     "signs": ("features", "SELECT * EXCLUDE (vector, words) FROM {} WHERE bits IS NOT NULL"),
     "bags": ("features", "SELECT * EXCLUDE (bits) RENAME (vector AS weights) FROM {} WHERE words IS NOT NULL"),

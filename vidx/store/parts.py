@@ -83,7 +83,9 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
         "use_dictionary": _FEW_VALUES,
         # The least and greatest picture or vector would only swell the footer, which every query reads.
         "write_statistics": [
-            name for name in schema.names if name not in ("jpeg", "bits") and not schema.field(name).type.num_fields
+            name
+            for name in schema.names
+            if name not in ("jpeg", "bits", "signature") and not schema.field(name).type.num_fields
         ],
     }
     first_rows = layout.best_rows or layout.group_rows

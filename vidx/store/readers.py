@@ -20,8 +20,17 @@ class SourceFile(NamedTuple):
 
 def read_keyframes(connection: Connection, shot_ids: Sequence[str]) -> dict[str, bytes]:
     """The JPEG of each of these that is a shot."""
+    return _by_shot(connection, "jpeg FROM stored.keyframes", shot_ids)
+
+
+def read_signatures(connection: Connection, shot_ids: Sequence[str]) -> list[bytes | None]:
+    """Each shot's signature of motion, if it has one."""
+    return list(map(_by_shot(connection, "signature FROM stored.shot_measures", shot_ids).get, shot_ids))
+
+
+def _by_shot(connection: Connection, source: str, shot_ids: Sequence[str]) -> dict[str, bytes]:
     videos = {int(found[1]) for shot_id in shot_ids if (found := re.match(r"shot(\d{1,9})_", shot_id))}
-    query = f"SELECT shot_id, jpeg FROM stored.keyframes WHERE {among_videos(videos)} AND shot_id IN (SELECT unnest(?))"
+    query = f"SELECT shot_id, {source} WHERE {among_videos(videos)} AND shot_id IN (SELECT unnest(?))"
     return dict(connection.execute(query, [list(shot_ids)]).fetchall()) if videos else {}
 
 

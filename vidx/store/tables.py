@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 class Table:
     columns: str
     order: str | None  # rows are merged in this order, so that filters can skip row groups
-    made_by: Literal["ingest", "user", "features", "training", "cues"]
+    made_by: Literal["ingest", "user", "features", "training", "cues", "measures"]
     key: str | None = None  # many rows with one value of this column get files of their own, which can go whole
     group_rows: int = 65_536
     file_bytes: int = 2**24  # changing a row rewrites its file
@@ -90,8 +90,19 @@ TABLES = {
         compression="none",
     ),
     "keyframes": Table("shot_id VARCHAR, video_id INTEGER, jpeg BLOB", None, "ingest", None, 64, 2**28, "none"),
+    "shot_measures": Table(
+        """
+        shot_id VARCHAR, video_id INTEGER, version VARCHAR, sharpness FLOAT, brightness FLOAT, motion FLOAT,
+        subject_motion FLOAT, camera VARCHAR,
+        signature BLOB           -- what a motion channel takes, kept so that building one needs no source file
+        """,
+        "video_id",
+        "measures",
+        group_rows=8192,
+        file_bytes=2**27,
+    ),
     "vectors": _features("vector FLOAT[]"),
-    "signs": _features("bits BLOB"),  # one bit a value, and 1 is positive
+    "signs": _features("bits BLOB"),  # one bit a value, and 1 is positive; a shot that lacks the channel has zeros
     "bags": _features("words INTEGER[], weights FLOAT[]"),  # the visual words that a picture has
     # A row without text records that a track has read a video, and how many cues it gave.
     "cues": Table(
@@ -134,8 +145,15 @@ TABLES = {
         "training",
     ),
     "fusion_weights": Table(
-        "concept VARCHAR, channel VARCHAR, weight DOUBLE, gain DOUBLE, bias DOUBLE", "concept, channel", "training"
+        """
+        concept VARCHAR, channel VARCHAR, weight DOUBLE, gain DOUBLE, bias DOUBLE,
+        extra_gain DOUBLE,       -- what a channel that not all shots have adds to these two, for a shot that has it
+        extra_bias DOUBLE
+        """,
+        "concept, channel",
+        "training",
     ),
+    # A shot that lacks a channel has a row with a NULL score, so that it does not look like a gap.
     "scores": Table(
         "concept VARCHAR, channel VARCHAR, shot_id VARCHAR, video_id INTEGER, score FLOAT",
         "concept, channel, video_id",

@@ -5,7 +5,7 @@ and each shot's similarities to the whole index are kept. So one more label cost
 """
 
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ from scipy.sparse import csr_array
 from vidx import database
 from vidx.concepts.kernels import Metric, kernel_values, mean_distance
 from vidx.errors import VidxError
-from vidx.features.extractor import Vectors
+from vidx.features.extractor import Vectors, rows_with_values
 from vidx.profiles import channel_of
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
@@ -27,6 +27,7 @@ from vidx.workers import cores
 
 BACKGROUND_SHOTS = 256
 _LEAST_SHARE = 0.1  # of the channels' total weight; lighter ones cost time here, and are left to training
+_LEAST_PARTIAL_SPREAD = 0.5  # where nearly nothing moves, the few shots that do must not stand out the more
 _ROWS_AT_ONCE = 4096
 _KEPT_COLUMNS = 800
 
@@ -43,9 +44,12 @@ class _Channel:
     metric: Metric
     rho: float
     scale: float
+    is_partial: bool
 
     def similarity(self, x: Vectors, y: Vectors) -> np.ndarray:
         values = kernel_values(self.metric.kernel, self.metric.compare(x, y), self.rho)
+        if self.is_partial:  # a shot that lacks the channel is neither like nor unlike any other in it
+            values *= np.outer(rows_with_values(x), rows_with_values(y))
         return np.asarray(values * self.scale)
 
 
@@ -66,13 +70,11 @@ class Similarities:
             [shots["key"].to_numpy(), self.blank]
         )  # a random but lasting order, blank shots last
         self.background = self.shuffled[:BACKGROUND_SHOTS]
-        weights = np.array([channel_of(state).learning.weight for state in states])
-        weights *= weights >= min(weights.max(), _LEAST_SHARE * weights.sum())
         self._channels = [
-            self._read(snapshot, state, weight / weights.sum())
-            for state, weight in zip(states, weights, strict=True)
-            if weight
+            channel for state, share in _shares(states) if (channel := self._read(snapshot, state, share))
         ]
+        if not self._channels:
+            raise VidxError("The profile has only motion, and nothing moves in these shots. Add a channel of pictures.")
         self._columns: dict[int, np.ndarray] = {}  # least recently used first
         self.to_background = self._to_all(self.background)
         self._of_background = dict(zip(self.background.tolist(), self.to_background, strict=True))
@@ -112,7 +114,8 @@ class Similarities:
                     total[:, shot_at[start : start + _ROWS_AT_ONCE]] += values.T
         return total
 
-    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> _Channel:
+    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> _Channel | None:
+        """None for a partial channel that tells no shots apart."""
         channel, seen = channel_of(state), list[pa.Array]()
 
         def batches() -> Iterable[Vectors]:
@@ -123,12 +126,26 @@ class Similarities:
         vectors = _mapped(batches())
         places = pc.index_in(self.shot_ids, pa.concat_arrays(seen)).to_numpy()
         sample = vectors[places[self.background]]
+        if partial := channel.extractor.is_partial:
+            rows = places[self.shuffled]
+            sample = vectors[rows[rows_with_values(vectors)[rows]][:BACKGROUND_SHOTS]]
+            if (sample == sample[:1]).all():
+                return None
         metric = Metric.fit(channel, sample)
         compared = metric.compare(sample, sample)
         rho = channel.learning.rho / mean_distance(channel.learning.kernel, compared)
         gram = kernel_values(channel.learning.kernel, compared, rho)
-        spread = max(float(gram.diagonal().mean() - gram.mean()), 1e-3)
-        return _Channel(vectors, places, metric, rho, float(share / spread))
+        spread = max(float(gram.diagonal().mean() - gram.mean()), _LEAST_PARTIAL_SPREAD if partial else 1e-3)
+        return _Channel(vectors, places, metric, rho, float(share / spread), partial)
+
+
+def _shares(states: Collection[ChannelState]) -> list[tuple[ChannelState, float]]:
+    """The channels that every shot has sum to 1, so that stills are compared as if there were no others."""
+    weights = np.array([channel_of(state).learning.weight for state in states])
+    whole = np.array([not channel_of(state).extractor.is_partial for state in states])
+    whole |= not whole.any()
+    weights *= weights >= min(weights[whole].max(), _LEAST_SHARE * weights[whole].sum())
+    return [(state, weight / weights[whole].sum()) for state, weight in zip(states, weights, strict=True) if weight]
 
 
 def _mapped(batches: Iterable[Vectors]) -> Vectors:

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from vidx.features import compiling
-from vidx.features.compiling import Loop
+from vidx import compiling
+from vidx.compiling import Loop
 
 Floats = NDArray[np.float32]
 Integers = NDArray[np.int64]

@@ -1,0 +1,1 @@
+"""Motion: learning actions, and naming camera moves."""

@@ -1,0 +1,103 @@
+"""Shot measures. A new video brings its own; these are for videos that were indexed without them."""
+
+import logging
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
+from vidx.store.readers import source_files
+from vidx.store.snapshot import Snapshot
+from vidx.store.tables import schemas
+
+if TYPE_CHECKING:
+    from vidx.media.footage import Measures as ShotMeasures
+    from vidx.store.writer import Commit
+    from vidx.workers import Pool
+
+log = logging.getLogger(__name__)
+
+VERSION = "1"  # signatures of two versions must never meet
+_PATIENCE_S = 120.0
+
+
+class Measures(Derivation):
+    step, tables, key = "Measuring shots", ["shot_measures"], "version"
+    shots_a_commit = 1000
+    needs_source = True
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Self:
+        return cls({VERSION: Output("shot_measures", VERSION)} if snapshot.catalog.measures_all else {})
+
+    def covered(self) -> str:
+        return with_every_shot("shot_measures", self.key)
+
+    def seems_whole(self, snapshot: Snapshot, keys: Collection[str]) -> bool:
+        return snapshot.count("shot_measures") == snapshot.count("shots")
+
+    def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
+        import pyarrow as pa
+
+        from vidx.workers import Threads, WorkersGone, in_order
+
+        query = f"""
+            SELECT video_id, frame_rate IS NULL, list(shot_id ORDER BY shot_id), list(jpeg ORDER BY shot_id),
+                   list((start_frame, end_frame) ORDER BY shot_id)
+            FROM (FROM stored.shots WHERE {videos})
+            JOIN (FROM stored.keyframes WHERE {videos}) USING (shot_id, video_id)
+            JOIN stored.videos USING (video_id) GROUP BY ALL ORDER BY video_id
+        """
+        found = snapshot.rows(query)
+        files = source_files(snapshot.connection, (video_id for video_id, *_ in found))
+
+        def measure(video_id: int, is_still: bool, shot_ids: list[str], *shots: Any) -> list[dict[str, Any]]:
+            file = files.get(video_id)
+            if not is_still and (not file or file.problem):
+                return []
+            try:
+                own = pool.submit(measure_again, None if is_still or not file else file.path, *shots).result()
+            except WorkersGone:
+                raise
+            except Exception as error:  # whatever one file provokes, the others go on
+                log.warning("No measures of video %d: %s", video_id, error)
+                return []
+            return [
+                measures_row(each) | {"shot_id": id_, "video_id": video_id}
+                for id_, each in zip(shot_ids, own, strict=True)
+            ]
+
+        rows = []
+        with Threads(pool.jobs) as threads:
+            for video, own in zip(found, in_order(threads, measure, found, len(found)), strict=True):
+                rows += own
+                advance(len(video[2]))
+        yield "shot_measures", [pa.Table.from_pylist(rows, schemas()["shot_measures"])]
+
+    def stored(self, commit: "Commit") -> None:
+        """The channels that were made without these signatures count as outgrown, and so are made again."""
+        from vidx.profiles import channel_of
+
+        for states in (commit.catalog.channels, commit.catalog.drafts):
+            for name, state in states.items():
+                if channel_of(state).extractor.takes_signatures:
+                    states[name] = replace(state, frozen=False, learned_from=0)
+
+
+def measures_row(measures: "ShotMeasures") -> dict[str, Any]:
+    return vars(measures) | (vars(measures.movement) if measures.movement else {}) | {"version": VERSION}
+
+
+def measure_again(path: Path | None, jpegs: Sequence[bytes], spans: Sequence[tuple[int, int]]) -> "list[ShotMeasures]":
+    """A worker's job. A still needs no file."""
+    from vidx.media.quality import measure_keyframe
+    from vidx.workers import watchdog
+
+    if path is None:
+        return [measure_keyframe(jpeg) for jpeg in jpegs]
+    from vidx.media.videos import movements_in
+
+    with watchdog(_PATIENCE_S) as alive:
+        movements = movements_in(path, spans, lambda _: alive())
+    return [measure_keyframe(*each) for each in zip(jpegs, movements, strict=True)]
