@@ -19,10 +19,11 @@ from tests.stills import write_labels
 FOLDS = 6
 # The pan's window drifts across the picture by a twentieth of its width a second, and turns back at the edge.
 PAN = "scale=1280:960,crop=1024:768:'abs(mod(t*51,512)-256)':96,scale=320:240"
+# Each fold estimates how common a concept is, which would shift its scores against the other folds'.
 SCORES = """
-    SELECT channel, concept, path, score
+    SELECT channel, concept, path, log_odds(score) - log_odds(prior)
     FROM (FROM scores UNION ALL BY NAME SELECT *, 'fused' AS channel FROM fused_scores)
-    JOIN shots USING (shot_id) JOIN videos USING (video_id)
+    JOIN concepts USING (concept) JOIN shots USING (shot_id) JOIN videos USING (video_id)
 """
 CHANGES = {"As given": None, "720p, 60 frames a second": "scale=-2:720,pad=1280:720:-1,fps=60", "A slow pan": PAN}
 

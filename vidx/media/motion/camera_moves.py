@@ -15,7 +15,9 @@ def camera_move(steps: np.ndarray) -> str:
     """`steps` has, for each step, the background's shift across and down and its growth, as shares of its size."""
     steps = steps * [1, 1, _ZOOM]
     reach = np.ptp(np.vstack([np.zeros(3), steps.cumsum(axis=0)]), axis=0)
-    axis, path = int(reach.argmax()), np.linalg.norm(steps, axis=1).sum()
+    axis = int(reach.argmax())
+    # An unsteady hand shifts the picture, but does not zoom it.
+    path = np.linalg.norm(steps[:, :2] if axis < 2 else steps[:, 2:], axis=1).sum()
     if reach[axis] < _UNSEEN + _UNSEEN_A_SECOND * STEP_S * len(steps):
         return "still"
     return ("pan", "tilt", "zoom")[axis] if reach[axis] > min(_STEADY * path, _FAR) else "handheld"

@@ -5,7 +5,7 @@ Segmentation with Second-Order Pooling", 2012). That needs no vocabulary from th
 decoded again for one. `python -m benchmarks.motion.basis` writes the few constants.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -27,11 +27,11 @@ _PLACE_SPREAD, _CONSTANT = 6, 3  # beside a descriptor's coordinates, whose spre
 _FLOOR = 0.03  # under the eigenvalues, so that a short shot's missing directions do not decide its logarithm
 
 
-def signature(runs: Sequence[np.ndarray]) -> bytes:
-    """From the `moments` of a shot's runs. The share of bits in which two signatures differ measures their angle."""
-    if not runs:
+def signature(sums: np.ndarray | None) -> bytes:
+    """From a shot's `moments`, if anything moves. The bits in which two signatures differ measure their angle."""
+    if sums is None:
         return b"\xff" * (SIGNATURE_BITS // 8)
-    vector = pooled(sum(runs[1:], runs[0])) - basis()["usual"]
+    vector = pooled(sums) - basis()["usual"]
     # Signs of random projections (Charikar, 2002). Random signs and a Fourier transform stand in for the matrix.
     projections = np.fft.rfft(basis()["signs"] * np.sign(vector) * np.sqrt(np.abs(vector)))[:, 1:]
     return np.packbits(np.stack([projections.real, projections.imag]).ravel()[:SIGNATURE_BITS] > 0).tobytes()
