@@ -1,6 +1,7 @@
 """High definition is decoded in part. What comes out must be what a full decode gives."""
 
 from fractions import Fraction
+from itertools import pairwise
 
 import av
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
 from vidx.media.container import Container
+from vidx.media.decoder import Decoder
 from vidx.media.display import to_keyframe
 from vidx.media.footage import MasterShot
 from vidx.media.lanes import has_closed_groups
@@ -16,11 +18,16 @@ from vidx.media.pictures import to_jpeg
 from vidx.media.scan import scan
 from vidx.media.shots import takes
 from vidx.media.skimming import can_skim
+from vidx.media.thumbnails import Thumbnails
 
 LENGTHS = [41, 13, 3, 14, 2, 17, 12]
 CUTS = np.cumsum([0, *LENGTHS[:-1]]).tolist()
 # A fixed pattern of B-frames, so that cuts fall among frames that are skipped.
 X264 = "scenecut=0:b-adapt=0:bframes=3:"
+
+
+def cuts_of(rounds):
+    return [n * sum(LENGTHS) + cut for n in range(rounds) for cut in CUTS]
 
 
 def write_large(path, lengths, codec="libx264", **options):
@@ -53,11 +60,51 @@ def test_closed_groups_are_decoded_side_by_side(tmp_path):
     path = write_large(tmp_path / "v.mp4", LENGTHS * 2, crf="32", **{"x264-params": X264 + "keyint=26"})
     with Container(path) as container:
         assert has_closed_groups(container)
-    assert_same_as_in_full(path, CUTS + [sum(LENGTHS) + cut for cut in CUTS])
+    assert_same_as_in_full(path, cuts_of(2))
     assert scan(path, threads=3).frames.tobytes() == scan(path).frames.tobytes()
 
     damaged = remux(path, tmp_path / "damaged.mp4", alter=lambda n, data: b"\xff" * len(data) if n == 130 else data)
     assert "is damaged" in analyse(damaged, threads=2).problem
+
+
+@pytest.fixture(scope="module")
+def closed(tmp_path_factory):
+    path = tmp_path_factory.mktemp("closed") / "v.mp4"
+    return write_large(path, LENGTHS * 2, crf="32", **{"x264-params": X264 + "keyint=40:b-pyramid=normal:ref=3"})
+
+
+@pytest.mark.parametrize("extension", ["mp4", "ts"])
+def test_an_eager_decoder_gives_the_same_pictures_at_once(closed, tmp_path, extension):
+    path = remux(closed, tmp_path / f"v.{extension}")
+
+    def pictures(eager):
+        with Container(path) as container:
+            frames = Decoder(container, eager=eager).decode_all(enumerate(container.packets()))
+            return {number: hash(frame.to_ndarray().tobytes()) for number, frame in frames}
+
+    eager, patient = pictures(True), pictures(False)
+    assert eager == patient
+    assert list(eager) == sorted(eager) != list(patient)
+
+
+def test_frames_beside_a_cut_are_decoded_without_going_back(closed):
+    cuts = cuts_of(2)[1:]
+    with Container(closed) as container:
+        skipped = np.array([each.pixels is None for each in Thumbnails(container, threads=1, skim=True)])
+    assert skipped.mean() > 0.25
+    # Just after a shot of two or three frames, there is no steady rate of change to compare with.
+    clear = [cut for before, cut in pairwise([0, *cuts]) if cut - before > 3]
+    assert not any(skipped[cut - 1] or skipped[cut] for cut in clear)
+
+
+def test_timestamps_in_decoding_order_do_not_shuffle_the_frames(closed, tmp_path):
+    with av.open(closed) as source, av.open(path := tmp_path / "v.mp4", "w") as out:
+        stream = out.add_stream_from_template(source.streams.video[0])
+        for number, packet in enumerate(packet for packet in source.demux() if packet.size):
+            packet.stream, packet.time_base = stream, Fraction(1, 25)
+            packet.pts, packet.dts, packet.duration = number, number, 1
+            out.mux(packet)
+    assert scan(path).frames["packet"].tolist() == scan(closed, skim=False).frames["packet"].tolist()
 
 
 @pytest.mark.parametrize("extension", ["mp4", "ts"])
@@ -98,19 +145,22 @@ def test_hevc(tmp_path):
     assert_same_as_in_full(write_large(tmp_path / "v.mp4", [33, 11, 14], "libx265", **settings), [0, 33, 44])
 
 
-def test_frames_hidden_by_an_edit_list_are_not_taken_for_skipped_ones(large, tmp_path):
-    assert_same_as_in_full(remux(large, tmp_path / "v.mp4", shift_s=-0.28), [0] + [cut - 7 for cut in CUTS[1:]])
+@pytest.mark.parametrize(("video", "rounds"), [("large", 1), ("closed", 2)])
+def test_frames_hidden_by_an_edit_list_are_not_taken_for_skipped_ones(request, tmp_path, video, rounds):
+    path = remux(request.getfixturevalue(video), tmp_path / "v.mp4", shift_s=-0.28)
+    assert_same_as_in_full(path, [0] + [cut - 7 for cut in cuts_of(rounds)[1:]])
 
 
-def test_joined_recordings(large, tmp_path):
-    (tmp_path / "joined.ts").write_bytes(2 * remux(large, tmp_path / "v.ts").read_bytes())
-    assert_same_as_in_full(tmp_path / "joined.ts", CUTS + [sum(LENGTHS) + cut for cut in CUTS])
+@pytest.mark.parametrize(("video", "rounds"), [("large", 1), ("closed", 2)])
+def test_joined_recordings(request, tmp_path, video, rounds):
+    (tmp_path / "joined.ts").write_bytes(2 * remux(request.getfixturevalue(video), tmp_path / "v.ts").read_bytes())
+    assert_same_as_in_full(tmp_path / "joined.ts", cuts_of(2 * rounds))
 
 
 def test_going_back_works_across_blocks(large, tmp_path, monkeypatch):
     monkeypatch.setattr("vidx.media.classifying._BLOCK", 17)
     (tmp_path / "joined.ts").write_bytes(3 * remux(large, tmp_path / "v.ts").read_bytes())
-    assert_same_as_in_full(tmp_path / "joined.ts", [n * sum(LENGTHS) + cut for n in range(3) for cut in CUTS])
+    assert_same_as_in_full(tmp_path / "joined.ts", cuts_of(3))
 
 
 def test_keyframes_show_no_shortcut(large):

@@ -18,18 +18,21 @@ Numbered = tuple[int, "av.Packet[VideoStream]"]
 Decoded = tuple[int, VideoFrame]
 
 _MAX_THREADS = 16
+# An H.264 unit that marks the end of a sequence. Its first four bytes serve as a start code, or as its length.
+_END_OF_SEQUENCE = b"\0\0\0\1\x0a"
 
 
 class Decoder:
     """The decoder of a container's stream. A packet that it rejects costs only its own frame.
 
     A `rough` decoder leaves out the loop filter, which saves a quarter of the work and hardly shows in a thumbnail.
+    An `eager` one, for H.264 on one thread, gives each frame as soon as it is decoded, and so out of order.
     """
 
-    def __init__(self, container: Container, *, threads: int = 1, rough: bool = False) -> None:
+    def __init__(self, container: Container, *, threads: int = 1, rough: bool = False, eager: bool = False) -> None:
         self.failed = False
         """Whether the last call met an error."""
-        self._codec = _codec_of(container.stream)
+        self._codec, self._eager = _codec_of(container.stream), eager
         self._hidden: set[int] = set()
         self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
         self._codec.thread_type = "AUTO"
@@ -43,7 +46,12 @@ class Decoder:
         # Decoders hand the timestamp on to the frame, whatever it is.
         packet.pts, packet.dts = number, None
         self._codec.skip_frame = "NONREF" if optional else "DEFAULT"
-        return self._send(packet, number)
+        frames = self._send(packet, number)
+        if self._eager and not self.failed:
+            # FFmpeg answers this unit with a frame that it was holding back, and keeps its reference pictures.
+            self._codec.skip_frame = "DEFAULT"
+            frames += self._send(av.Packet(_END_OF_SEQUENCE), number)
+        return frames
 
     def pass_over(self, number: int, packet: "av.Packet[VideoStream]") -> None:
         """Take any settings from a packet whose picture is not wanted: they may be sent once, for all that follows."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
+from vidx.media.foresight import shrink_with_foresight
 from vidx.media.joins import is_hidden
 from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
 from vidx.media.skimming import LONGEST_GROUP, NeedsCare, has_stamped_frames
@@ -33,8 +34,10 @@ def has_closed_groups(container: Container) -> bool:
 class _Lane:
     """A decoder on a thread of its own, which takes some of a video's groups, in order."""
 
-    def __init__(self, container: Container, progress: Progress | None, *, rough: bool) -> None:
-        self._container, self._decoder, self._progress = container, Decoder(container, rough=rough), progress
+    def __init__(self, container: Container, progress: Progress | None, *, rough: bool, foresight: bool) -> None:
+        self._container, self._progress = container, progress
+        self._decoder = Decoder(container, rough=rough, eager=foresight)
+        self._shrink_all = shrink_with_foresight if foresight else shrink_in_turn
         self.thread = ThreadPoolExecutor(1)
         self.missed: list[Job] = []  # other lanes' packets since its last group
         self._given = self._done = 0
@@ -51,7 +54,7 @@ class _Lane:
     def _shrink(self, missed: list[Job], group: list[Job]) -> list[Shrunk]:
         for job in missed:
             self._decoder.pass_over(job.number, job.packet)
-        shrunk = list(shrink_in_turn(self._container, self._decoder, map(self._counted, group)))
+        shrunk = list(self._shrink_all(self._container, self._decoder, map(self._counted, group)))
         due = {job.number for job in group if not job.optional and not is_hidden(job.packet)}
         if group and group[0].number and due - {each.number for each in shrunk}:  # its key frame was no fresh start
             raise NeedsCare
@@ -65,21 +68,23 @@ class _Lane:
 
 
 def shrink_in_parallel(
-    path: Path, jobs: Iterable[Job], progress: Progress | None, *, threads: int, rough: bool
+    path: Path, jobs: Iterable[Job], progress: Progress | None, *, threads: int, rough: bool, foresight: bool
 ) -> Generator[Shrunk, None, None]:
     """As `shrink_in_turn`. FFmpeg's own frame threads take about a quarter more work."""
     with ExitStack() as stack:
         lanes = []
         for _ in range(min(threads, _MAX_LANES)):
-            lanes.append(lane := _Lane(stack.enter_context(Container(path)), progress, rough=rough))
+            lanes.append(lane := _Lane(stack.enter_context(Container(path)), progress, rough=rough, foresight=foresight))
             stack.callback(lane.thread.shutdown, cancel_futures=True)
         ahead: deque[tuple[Future[list[Shrunk]], int]] = deque()
+        # A single lane is waited for, so that one thread means one core.
+        most_ahead = 4 * len(lanes) if threads > 1 else 0
         for group in _groups(jobs):
             taker = min(lanes, key=_Lane.turn)
             ahead.append((taker.submit(group), sum(job.packet.size for job in group)))
             for lane in lanes:
                 lane.missed += [] if lane is taker else group
-            while len(ahead) > 4 * len(lanes) or (len(ahead) > 2 and sum(size for _, size in ahead) > _BYTES_AHEAD):
+            while len(ahead) > most_ahead or (len(ahead) > 2 and sum(size for _, size in ahead) > _BYTES_AHEAD):
                 yield from ahead.popleft()[0].result()
         while ahead:
             yield from ahead.popleft()[0].result()

@@ -35,6 +35,7 @@ class Shrunk:
     pixels: Pixels | None = None
     """Planar YUV 4:2:0, shaped (HEIGHT * 3 // 2, WIDTH). None if the decoder rejected the packet."""
     intra: bool = False
+    bidirectional: bool = False
     interlaced: bool = False
     corrupt: bool = False
     size: tuple[int, int] | None = None
@@ -75,5 +76,5 @@ def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) 
             yield Shrunk(number)
         for source, frame in frames:
             size, first = displayed_size(frame, container.stream) if first else None, False
-            intra = frame.pict_type == PictureType.I
-            yield Shrunk(source, shrink(frame), intra, frame.interlaced_frame, frame.is_corrupt, size)
+            intra, bidirectional = frame.pict_type == PictureType.I, frame.pict_type == PictureType.B
+            yield Shrunk(source, shrink(frame), intra, bidirectional, frame.interlaced_frame, frame.is_corrupt, size)

@@ -20,7 +20,7 @@ _SKIM_ABOVE_PIXELS = 1024 * 576
 _RECENT_PACKETS = 16
 _PROGRESSIVE = 1  # FFmpeg's field order; 0 is unknown, and the rest are interlaced
 
-_Place = tuple[int, float]
+Place = tuple[int, float]
 """Sorts in the order shown, even if the clock restarts: the number of key frames so far, then the timestamp."""
 
 
@@ -44,12 +44,16 @@ def can_skim(container: Container) -> bool:
 
 
 class Skimmer:
-    """Says which packets a decoder may skip, and then which it did skip."""
+    """Says which packets a decoder may skip, and then which it did skip.
 
-    def __init__(self) -> None:
+    It guesses where cuts lie from the sizes of packets, unless the decoder has `foresight` and will look for itself.
+    """
+
+    def __init__(self, *, foresight: bool) -> None:
+        self._foresight = foresight
         self._keys = self._latest_key = 0
-        self._places: dict[int, _Place] = {}
-        self._offered: list[tuple[_Place, int]] = []
+        self._places: dict[int, Place] = {}
+        self._offered: list[tuple[Place, int]] = []
         self._latest_sent = self._latest_shown = (-1, -math.inf)
         self._sizes: deque[int] = deque(maxlen=_RECENT_PACKETS)
         self._anchor_sizes: deque[int] = deque(maxlen=3)
@@ -60,7 +64,7 @@ class Skimmer:
         if key:
             self._keys, self._latest_key = self._keys + 1, number
         self._places[number] = place = (self._keys, stamp)
-        if place > self._latest_sent:
+        if place > self._latest_sent and not self._foresight:
             # An anchor comes ahead of the B-frames shown before it, and is large if a cut lies among them.
             # Decoding those now is far cheaper than coming back for them from the key frame.
             self._cut_likely = key or size > 1.8 * statistics.median(self._anchor_sizes or [0])
@@ -83,7 +87,7 @@ class Skimmer:
         self._latest_shown = place
         return self.skipped(place)
 
-    def skipped(self, before: _Place | None = None) -> Iterator[int]:
+    def skipped(self, before: Place | None = None) -> Iterator[int]:
         while self._offered and (before is None or self._offered[0][0] < before):
             _, number = heapq.heappop(self._offered)
             if self._places.pop(number, None):

@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
+from vidx.media.foresight import can_foresee
 from vidx.media.joins import is_hidden
 from vidx.media.lanes import has_closed_groups, shrink_in_parallel
 from vidx.media.pictures import Pixels
@@ -44,7 +45,10 @@ class Thumbnails:
         """Of the first frame, as displayed."""
         self.damaged_packets: list[int] = []
         self._container, self._threads, self._progress = container, threads, progress
-        self._skimmer = Skimmer() if skim else None
+        foresight = skim and can_foresee(container)
+        self._in_lanes = (foresight or threads > 1) and has_closed_groups(container)
+        self._foresight = foresight and self._in_lanes
+        self._skimmer = Skimmer(foresight=self._foresight) if skim else None
         self._hurried = skim or threads > 1
         self._restartable = bool(container.sequence) or container.stream.codec_context.name in _RESTARTABLE
         self._entry = 0
@@ -53,9 +57,9 @@ class Thumbnails:
 
     def __iter__(self) -> Generator[Thumbnail, None, None]:
         container, skim = self._container, self._skimmer is not None
-        if self._threads > 1 and has_closed_groups(container):
+        if self._in_lanes:
             results = shrink_in_parallel(
-                container.path, self._jobs(), self._progress, threads=self._threads, rough=skim
+                container.path, self._jobs(), self._progress, threads=self._threads, rough=skim, foresight=self._foresight
             )
         else:
             results = shrink_in_turn(container, Decoder(container, threads=self._threads, rough=skim), self._jobs())
