@@ -11,7 +11,7 @@ from tests.media.clips import edit, remux, write_video
 from vidx.media.analysis import analyse
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
-from vidx.media.display import to_keyframe
+from vidx.media.display import pixel_aspect, to_keyframe
 from vidx.media.footage import MasterShot
 from vidx.media.lanes import has_closed_groups
 from vidx.media.pictures import to_jpeg
@@ -171,7 +171,7 @@ def assert_true_keyframes(path, shots):
     chosen = [round(shot.keyframe_s * 25) for shot in shots]
     with av.open(path) as file:
         frames = enumerate(file.decode(stream := file.streams.video[0]))
-        true = [to_jpeg(to_keyframe(frame, stream)) for number, frame in frames if number in chosen]
+        true = [to_jpeg(to_keyframe(frame, pixel_aspect(stream))) for number, frame in frames if number in chosen]
     assert [shot.jpeg for shot in shots] == true
 
 

@@ -45,12 +45,21 @@ class Orientation:
 
 
 def displayed_size(frame: VideoFrame, stream: VideoStream) -> tuple[int, int]:
-    width, height = _unstretched_size(frame, stream)
+    width, height = _unstretched_size(frame, pixel_aspect(stream))
     return (height, width) if Orientation.of(frame).transpose else (width, height)
 
 
-def to_keyframe(frame: VideoFrame, stream: VideoStream) -> Image.Image:
-    width, height = keyframe_size(*_unstretched_size(frame, stream))
+def pixel_aspect(stream: VideoStream) -> float:
+    """The width of a pixel over its height, in the frame that was last decoded."""
+    # The container has the last word, until the size changes in mid-stream and only the decoder knows the new shape.
+    stated = None if stream.container.format.name.startswith("mpeg") else stream.sample_aspect_ratio
+    aspect = float(stated or stream.codec_context.sample_aspect_ratio or 1)
+    return aspect if 0.1 <= aspect <= 10 else 1
+
+
+def to_keyframe(frame: VideoFrame, aspect: float) -> Image.Image:
+    """`aspect` is the `pixel_aspect` of the frame."""
+    width, height = keyframe_size(*_unstretched_size(frame, aspect))
     orientation = Orientation.of(frame)
     transfer, wide_gamut = frame.color_trc, frame.color_primaries != ColorPrimaries.BT709
     high_range = transfer in (ColorTrc.SMPTE2084, ColorTrc.ARIB_STD_B67)
@@ -92,13 +101,8 @@ def tone_map(signal: NDArray[Any], *, pq: bool, wide_gamut: bool) -> Pixels:
     return np.asarray(255 * light ** (1 / 2.4) + 0.5).astype(np.uint8)
 
 
-def _unstretched_size(frame: VideoFrame, stream: VideoStream) -> tuple[int, int]:
-    # The container has the last word, until the size changes in mid-stream and only the decoder knows the new shape.
-    codec = stream.codec_context
-    aspect = float(stream.sample_aspect_ratio or codec.sample_aspect_ratio or 1)
-    if stream.container.format.name.startswith("mpeg"):
-        aspect = float(codec.sample_aspect_ratio or 1)
-    return max(1, round(frame.width * (aspect if 0.1 <= aspect <= 10 else 1))), frame.height
+def _unstretched_size(frame: VideoFrame, aspect: float) -> tuple[int, int]:
+    return max(1, round(frame.width * aspect)), frame.height
 
 
 def _is_combed(frame: VideoFrame) -> bool:

@@ -1,4 +1,4 @@
-"""The second pass over a video: one true picture for each shot."""
+"""One true picture for each shot, from a second pass over the video unless the first still holds it."""
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder, Replay
-from vidx.media.display import to_keyframe
+from vidx.media.display import pixel_aspect, to_keyframe
 from vidx.media.footage import MediaError, Progress
 from vidx.media.pictures import to_jpeg
 from vidx.media.scan import Scan
@@ -51,9 +51,19 @@ def choose_keyframe(scanned: Scan, start: int, end: int, typical: NDArray[np.boo
 
 
 def read_keyframes(
-    path: Path, chosen: NDArray[np.void], *, threads: int = 1, progress: Progress | None = None
+    path: Path, scanned: Scan, chosen: NDArray[np.void], *, threads: int = 1, progress: Progress | None = None
 ) -> dict[int, bytes]:
     """The JPEG of each chosen frame, by packet number, decoded without shortcuts."""
+    if scanned.problem:
+        # How damage is concealed depends on threads, and on where decoding began.
+        return _decode_again(path, chosen, 1, progress)
+    held = ((packet, scanned.held.keyframe(packet)) for packet in chosen["packet"].tolist())
+    jpegs = {packet: to_jpeg(picture) for packet, picture in held if picture}
+    others = chosen[~np.isin(chosen["packet"], list(jpegs))]
+    return jpegs | (_decode_again(path, others, threads, progress) if len(others) else {})
+
+
+def _decode_again(path: Path, chosen: NDArray[np.void], threads: int, progress: Progress | None) -> dict[int, bytes]:
     entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
     # Frame threads idle at each short run's start and end, so long groups of pictures go to separate decoders.
     lanes = min(threads, _MAX_LANES) if np.sum(chosen["packet"] - chosen["entry"]) > 8 * len(chosen) else 1
@@ -80,7 +90,7 @@ def _jpegs(container: Container, frames: Iterable[Decoded], wanted: set[int]) ->
     jpegs: dict[int, bytes] = {}
     for number, frame in frames:
         if number in wanted and number not in jpegs:
-            jpegs[number] = to_jpeg(to_keyframe(frame, container.stream))
+            jpegs[number] = to_jpeg(to_keyframe(frame, pixel_aspect(container.stream)))
             if len(jpegs) == len(wanted):
                 break
     return jpegs

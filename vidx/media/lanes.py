@@ -1,7 +1,7 @@
 """Several decoders on one video, each taking a group of pictures at a time."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice, pairwise
@@ -10,10 +10,11 @@ from pathlib import Path
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
-from vidx.media.foresight import shrink_with_foresight
 from vidx.media.joins import is_hidden
-from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
+from vidx.media.shrinking import Job, Shrunk
 from vidx.media.skimming import LONGEST_GROUP, NeedsCare, has_stamped_frames
+
+Shrink = Callable[[Container, Decoder, Iterable[Job]], Iterable[Shrunk]]
 
 _MAX_LANES = 8
 _BYTES_AHEAD = 2**28
@@ -34,10 +35,8 @@ def has_closed_groups(container: Container) -> bool:
 class _Lane:
     """A decoder on a thread of its own, which takes some of a video's groups, in order."""
 
-    def __init__(self, container: Container, progress: Progress | None, *, rough: bool, foresight: bool) -> None:
-        self._container, self._progress = container, progress
-        self._decoder = Decoder(container, rough=rough, eager=foresight)
-        self._shrink_all = shrink_with_foresight if foresight else shrink_in_turn
+    def __init__(self, container: Container, decoder: Decoder, shrink: Shrink, progress: Progress | None) -> None:
+        self._container, self._decoder, self._shrink_all, self._progress = container, decoder, shrink, progress
         self.thread = ThreadPoolExecutor(1)
         self.missed: list[Job] = []  # other lanes' packets since its last group
         self._given = self._done = 0
@@ -68,13 +67,19 @@ class _Lane:
 
 
 def shrink_in_parallel(
-    path: Path, jobs: Iterable[Job], progress: Progress | None, *, threads: int, rough: bool, foresight: bool
+    path: Path,
+    new_decoder: Callable[[Container], Decoder],
+    shrink: Shrink,
+    jobs: Iterable[Job],
+    threads: int,
+    progress: Progress | None,
 ) -> Generator[Shrunk, None, None]:
-    """As `shrink_in_turn`. FFmpeg's own frame threads take about a quarter more work."""
+    """Each group goes through `shrink` in one of the lanes. FFmpeg's own frame threads take about a quarter more work."""
     with ExitStack() as stack:
         lanes = []
         for _ in range(min(threads, _MAX_LANES)):
-            lanes.append(lane := _Lane(stack.enter_context(Container(path)), progress, rough=rough, foresight=foresight))
+            container = stack.enter_context(Container(path))
+            lanes.append(lane := _Lane(container, new_decoder(container), shrink, progress))
             stack.callback(lane.thread.shutdown, cancel_futures=True)
         ahead: deque[tuple[Future[list[Shrunk]], int]] = deque()
         # A single lane is waited for, so that one thread means one core.

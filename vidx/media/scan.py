@@ -14,6 +14,7 @@ from vidx.media.classifying import classify_window, windows
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.footage import Progress
+from vidx.media.held import HeldFrames
 from vidx.media.samples import Sampler, Samples
 from vidx.media.skimming import NeedsCare, can_skim
 from vidx.media.thumbnails import Thumbnails
@@ -30,6 +31,8 @@ class Scan:
     width: int
     height: int
     frame_rate: float
+    held: HeldFrames
+    """Empty unless samples were asked for, and every frame was decoded in full."""
     problem: str | None
     samples: Samples
     """Empty unless they were asked for."""
@@ -62,7 +65,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             # Going back gets no further, but shows a watchdog that work goes on.
             packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
             replay = Replay(packets, Decoder(again, threads=max(1, threads // 2), rough=True), revisits=True)
-        thumbnails = Thumbnails(container, threads=threads, skim=skim, progress=progress)
+        thumbnails = Thumbnails(container, threads=threads, skim=skim, hold=sample, progress=progress)
         # The decoder's threads would stand idle while this one classifies.
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
         blocks: list[NDArray[np.void]] = []
@@ -86,6 +89,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             times,
             *thumbnails.size,
             _frame_rate(container, times),
+            thumbnails.held,
             _problem(container, thumbnails.damaged_packets, frames, times),
             sampler.samples(),
         )

@@ -14,6 +14,7 @@ from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder
 from vidx.media.display import displayed_size
 from vidx.media.flattening import flattened
+from vidx.media.held import HeldFrames
 from vidx.media.pictures import Pixels
 
 WIDTH, HEIGHT = 128, 96
@@ -64,7 +65,9 @@ class Shrinker:
         return np.array(small.to_ndarray(), np.uint8)
 
 
-def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) -> Generator[Shrunk, None, None]:
+def shrink_in_turn(
+    container: Container, decoder: Decoder, jobs: Iterable[Job], held: HeldFrames | None = None
+) -> Generator[Shrunk, None, None]:
     shrink, first, number = Shrinker(), True, 0
     for job in chain(jobs, [None]):
         frames: list[Decoded]
@@ -75,6 +78,8 @@ def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) 
         if decoder.failed:
             yield Shrunk(number)
         for source, frame in frames:
+            if held:
+                held.add(source, frame, container.stream)
             size, first = displayed_size(frame, container.stream) if first else None, False
             intra, bidirectional = frame.pict_type == PictureType.I, frame.pict_type == PictureType.B
             yield Shrunk(source, shrink(frame), intra, bidirectional, frame.interlaced_frame, frame.is_corrupt, size)

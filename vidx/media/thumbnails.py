@@ -3,12 +3,14 @@
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, pairwise
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
-from vidx.media.foresight import can_foresee
+from vidx.media.foresight import can_foresee, shrink_with_foresight
+from vidx.media.held import HeldFrames
 from vidx.media.joins import is_hidden
 from vidx.media.lanes import has_closed_groups, shrink_in_parallel
 from vidx.media.pictures import Pixels
@@ -39,11 +41,16 @@ class Thumbnail:
 class Thumbnails:
     """Iterates once over a container's frames. With `skim`, most that no other frame depends on are not decoded."""
 
-    def __init__(self, container: Container, *, threads: int, skim: bool, progress: Progress | None = None) -> None:
+    def __init__(
+        self, container: Container, *, threads: int, skim: bool, hold: bool = False, progress: Progress | None = None
+    ) -> None:
         self.timeline = Timeline(container)
         self.size: tuple[int, int] | None = None
         """Of the first frame, as displayed."""
         self.damaged_packets: list[int] = []
+        self.held = HeldFrames()
+        """Filled if `hold` is set. Skimmed frames are never held: they drift too far to serve as keyframes."""
+        self._hold = hold and not skim
         self._container, self._threads, self._progress = container, threads, progress
         foresight = skim and can_foresee(container)
         self._in_lanes = (foresight or threads > 1) and has_closed_groups(container)
@@ -56,14 +63,7 @@ class Thumbnails:
         self._spoilt = False
 
     def __iter__(self) -> Generator[Thumbnail, None, None]:
-        container, skim = self._container, self._skimmer is not None
-        if self._in_lanes:
-            results = shrink_in_parallel(
-                container.path, self._jobs(), self._progress, threads=self._threads, rough=skim, foresight=self._foresight
-            )
-        else:
-            results = shrink_in_turn(container, Decoder(container, threads=self._threads, rough=skim), self._jobs())
-        with closing(results):
+        with closing(self._shrunk()) as results:
             for shrunk in results:
                 yield from self._thumbnails(shrunk)
         # PyAV hides an error that comes while threads drain, and drops the frames behind it.
@@ -71,6 +71,15 @@ class Thumbnails:
             raise NeedsCare
         if self._skimmer:
             yield from map(self._skipped, self._skimmer.skipped())
+
+    def _shrunk(self) -> Generator[Shrunk, None, None]:
+        container, skim = self._container, self._skimmer is not None
+        in_turn = partial(shrink_in_turn, held=self.held if self._hold else None)
+        if not self._in_lanes:
+            return in_turn(container, Decoder(container, threads=self._threads, rough=skim), self._jobs())
+        new_decoder = partial(Decoder, rough=skim, eager=self._foresight)
+        shrink = shrink_with_foresight if self._foresight else in_turn
+        return shrink_in_parallel(container.path, new_decoder, shrink, self._jobs(), self._threads, self._progress)
 
     def _jobs(self) -> Iterator[Job]:
         for current, following in pairwise(chain(self.timeline.packets(self._progress), [None])):

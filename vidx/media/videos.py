@@ -38,9 +38,7 @@ def analyse_video(
     pieces = [(take, piece) for take, own in enumerate(divided, 1) for piece in own]
     chosen = [_keyframe_of(scanned, piece) for _, piece in pieces]
     keyframes = scanned.frames[chosen]
-    jpegs = read_keyframes(
-        path, keyframes, threads=1 if scanned.problem else threads, progress=_stage(progress, _SCAN_SHARE, 1)
-    )
+    jpegs = read_keyframes(path, scanned, keyframes, threads=threads, progress=_stage(progress, _SCAN_SHARE, 1))
     shots = [
         Shot(
             **vars(piece.span),
@@ -69,7 +67,7 @@ def video_keyframes_at(path: Path, times_s: Sequence[float], progress: Progress 
             path, f"ends at {scanned.times[-1]:.2f} s, and has no frame at {late[0]:.2f} s. Ingest it again."
         )
     frames = scanned.frames[[min(scanned.frame_at(time_s), len(scanned.frames) - 1) for time_s in times_s]]
-    jpegs = read_keyframes(path, frames, progress=_stage(progress, _SCAN_SHARE, 1))
+    jpegs = read_keyframes(path, scanned, frames, progress=_stage(progress, _SCAN_SHARE, 1))
     return {time_s: jpegs[packet] for time_s, packet in zip(times_s, frames["packet"].tolist(), strict=True)}
 
 
