@@ -87,10 +87,15 @@ class Decoder:
 
 
 class Replay:
-    """Decodes chosen frames, and as little else as their codec allows, moving forwards through a file."""
+    """Decodes chosen frames, and as little else as their codec allows, moving forwards through a file.
 
-    def __init__(self, packets: Iterable[Numbered], decoder: Decoder, *, revisits: bool = False) -> None:
+    A frame may spill into a neighbouring packet: its second field, or a B-frame packed into AVI. So those are decoded
+    too, unless each packet is known to be a `whole` frame.
+    """
+
+    def __init__(self, packets: Iterable[Numbered], decoder: Decoder, *, whole: bool, revisits: bool = False) -> None:
         self._packets, self._decoder, self._revisits = iter(packets), decoder, revisits
+        self._spill = 0 if whole else 1
         self._position = 0
 
     def frames(self, entries: Mapping[int, int]) -> Iterator[Decoded]:
@@ -98,14 +103,9 @@ class Replay:
 
         With `revisits`, packets from the last entry on are kept, so that the next call can start there again.
         """
-        runs: list[list[int]] = []
-        for entry, number in sorted((entry, number) for number, entry in entries.items()):
-            if runs and entry <= runs[-1][1] + 1:
-                runs[-1][1] = max(runs[-1][1], number + 1)
-            else:
-                runs.append([entry, number + 1])
-        for first, last in runs:
-            yield from ((number, frame) for number, frame in self._run(first, last, entries) if number in entries)
+        for run in in_runs(entries):
+            decoded = self._run(min(run.values()), max(run) + self._spill, entries)
+            yield from ((number, frame) for number, frame in decoded if number in entries)
 
     def _run(self, first: int, last: int, wanted: Mapping[int, int]) -> Iterator[Decoded]:
         while self._position < first and (passed := next(self._packets, None)):
@@ -117,12 +117,22 @@ class Replay:
         for number, packet in packets:
             if not self._revisits:
                 self._position = number + 1
-            # A frame may spill into a neighbouring packet: its second field, or a B-frame packed into AVI.
-            needed = any(near in wanted for near in (number - 1, number, number + 1))
+            needed = any(near in wanted for near in (number - self._spill, number, number + self._spill))
             yield from self._decoder.decode(number, packet, optional=not needed)
             if number >= last:
                 break
         yield from self._decoder.drain(last)
+
+
+def in_runs(entries: Mapping[int, int]) -> list[dict[int, int]]:
+    """Packets and their entries, divided wherever a decoder can leave some packets out and start afresh."""
+    runs: list[dict[int, int]] = []
+    last = 0
+    for entry, number in sorted((entry, number) for number, entry in entries.items()):
+        if not runs or entry > last + 1:
+            runs.append({})
+        runs[-1][number], last = entry, max(last, number + 1)
+    return runs
 
 
 def alpha_decoder(stream: VideoStream) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidx.media.container import Container
-from vidx.media.decoder import Decoded, Decoder, Replay
+from vidx.media.decoder import Decoded, Decoder, Replay, in_runs
 from vidx.media.display import pixel_aspect, to_keyframe
 from vidx.media.footage import MediaError, Progress
 from vidx.media.pictures import to_jpeg
@@ -56,24 +56,31 @@ def read_keyframes(
     """The JPEG of each chosen frame, by packet number, decoded without shortcuts."""
     if scanned.problem:
         # How damage is concealed depends on threads, and on where decoding began.
-        return _decode_again(path, chosen, 1, progress)
+        return _decode_again(path, scanned, chosen, 1, progress)
     held = ((packet, scanned.held.keyframe(packet)) for packet in chosen["packet"].tolist())
     jpegs = {packet: to_jpeg(picture) for packet, picture in held if picture}
     others = chosen[~np.isin(chosen["packet"], list(jpegs))]
-    return jpegs | (_decode_again(path, others, threads, progress) if len(others) else {})
+    return jpegs | (_decode_again(path, scanned, others, threads, progress) if len(others) else {})
 
 
-def _decode_again(path: Path, chosen: NDArray[np.void], threads: int, progress: Progress | None) -> dict[int, bytes]:
+def _decode_again(
+    path: Path, scanned: Scan, chosen: NDArray[np.void], threads: int, progress: Progress | None
+) -> dict[int, bytes]:
     entries = dict(zip(chosen["packet"].tolist(), chosen["entry"].tolist(), strict=True))
     # Frame threads idle at each short run's start and end, so long groups of pictures go to separate decoders.
-    lanes = min(threads, _MAX_LANES) if np.sum(chosen["packet"] - chosen["entry"]) > 8 * len(chosen) else 1
-    lane_of = {entry: number % lanes for number, entry in enumerate(sorted(set(entries.values())))}
+    runs = in_runs(entries)
+    lanes = min(threads, _MAX_LANES, len(runs)) if np.sum(chosen["packet"] - chosen["entry"]) > 8 * len(chosen) else 1
+    # Each lane takes the next run when it is free, so that they finish together.
+    waiting = iter(runs)
+    # Skimming has made sure that each packet is one frame.
+    whole = bool(scanned.frames["skipped"].any())
 
-    def read(lane: int) -> dict[int, bytes]:
-        own = {packet: entry for packet, entry in entries.items() if lane_of[entry] == lane}
+    def read(_: int) -> dict[int, bytes]:
         with Container(path) as container:
-            replay = Replay(enumerate(container.packets(progress)), Decoder(container, threads=threads // lanes))
-            return _jpegs(container, (each for each in replay.frames(own) if not each[1].is_corrupt), set(own))
+            decoder = Decoder(container, threads=threads // lanes)
+            replay = Replay(enumerate(container.packets(progress)), decoder, whole=whole)
+            sound = (each for run in waiting for each in replay.frames(run) if not each[1].is_corrupt)
+            return _jpegs(container, sound, set(entries))
 
     with ThreadPoolExecutor(lanes) as pool:
         jpegs = {packet: jpeg for found in pool.map(read, range(lanes)) for packet, jpeg in found.items()}

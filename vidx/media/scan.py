@@ -64,7 +64,8 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             again = stack.enter_context(Container(path))
             # Going back gets no further, but shows a watchdog that work goes on.
             packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
-            replay = Replay(packets, Decoder(again, threads=max(1, threads // 2), rough=True), revisits=True)
+            decoder = Decoder(again, threads=max(1, threads // 2), rough=True)
+            replay = Replay(packets, decoder, whole=True, revisits=True)
         thumbnails = Thumbnails(container, threads=threads, skim=skim, hold=sample, progress=progress)
         # The decoder's threads would stand idle while this one classifies.
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
