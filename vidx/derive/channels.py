@@ -15,7 +15,7 @@ from vidx.arrays import pack
 from vidx.concepts.channel import Channel
 from vidx.derive.features import Features
 from vidx.derive.updating import fill_gaps
-from vidx.features.describing import sample
+from vidx.features.describing import reusing_samples, sample
 from vidx.filters import Filter
 from vidx.profiles import channel_of, profile_of
 from vidx.store.activity import announce, progress
@@ -41,6 +41,7 @@ def update_channels(writer: Writer, workers: Workers, *, relearn: bool = False) 
             rebuild_channels(writer, workers, lost_models=unwanted)
 
 
+@reusing_samples()
 def rebuild_channels(writer: Writer, workers: Workers, *, lost_models: Container[str]) -> None:
     """`lost_models` names model files to do without. The caller keeps others from changing models."""
     snapshot = writer.read()
