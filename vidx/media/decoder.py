@@ -50,7 +50,7 @@ class Decoder:
         if self._eager and not self.failed:
             # FFmpeg answers this unit with a frame that it was holding back, and keeps its reference pictures.
             self._codec.skip_frame = "DEFAULT"
-            frames += self._send(av.Packet(_END_OF_SEQUENCE), number)
+            frames += self._send(cast("av.Packet[VideoStream]", av.Packet(_END_OF_SEQUENCE)), number)
         return frames
 
     def pass_over(self, number: int, packet: "av.Packet[VideoStream]") -> None:

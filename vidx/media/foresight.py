@@ -8,11 +8,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.payloads import Payloads
-from vidx.media.pictures import Pixels
 from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
 from vidx.media.skimming import NeedsCare, Place
 
@@ -43,7 +43,7 @@ class _Run:
         self._place_of: dict[int, Place] = {}
         self._shrunk: list[Shrunk] = []
         self._places: list[Place] = []
-        self._pictures: list[Pixels] = []
+        self._pictures: list[NDArray[np.int16]] = []
         self._changes: dict[tuple[Place, Place], float] = {}
 
     def reconsider(self, job: Job) -> Job:
@@ -56,7 +56,7 @@ class _Run:
         if shrunk.pixels is not None:
             place = self._place_of[shrunk.number]
             self._places.insert(at := bisect_left(self._places, place), place)
-            self._pictures.insert(at, shrunk.pixels)
+            self._pictures.insert(at, shrunk.pixels[::2].astype(np.int16))
 
     def in_order(self) -> list[Shrunk]:
         """The decoder has not put the frames in order, so their timestamps must."""
@@ -81,7 +81,6 @@ class _Run:
         """How much the picture changes from the one before, in levels, and over how many ticks."""
         ends = self._places[to - 1], self._places[to]
         if ends not in self._changes:
-            before, after = self._pictures[to - 1][::2], self._pictures[to][::2]
-            steps = np.maximum(before, after) - np.minimum(before, after)
-            self._changes[ends] = int(steps.sum(dtype=np.uint32)) / steps.size
+            steps = np.abs(self._pictures[to] - self._pictures[to - 1])
+            self._changes[ends] = int(steps.sum(dtype=np.int32)) / steps.size
         return self._changes[ends], max(ends[1][1] - ends[0][1], 1)

@@ -74,7 +74,7 @@ def shrink_in_parallel(
     threads: int,
     progress: Progress | None,
 ) -> Generator[Shrunk, None, None]:
-    """Each group goes through `shrink` in one of the lanes. FFmpeg's own frame threads take about a quarter more work."""
+    """Each group goes through `shrink` in one lane. FFmpeg's own frame threads take about a quarter more work."""
     with ExitStack() as stack:
         lanes = []
         for _ in range(min(threads, _MAX_LANES)):
