@@ -1,7 +1,9 @@
 """Worker processes that can crash or hang at the cost of one job."""
 
+import atexit
 import contextlib
 import faulthandler
+import gc
 import os
 import signal
 import threading
@@ -178,8 +180,14 @@ def watchdog(patience_s: float) -> Iterator[Callable[[], None]]:
             faulthandler.cancel_dump_traceback_later()
 
 
+def leave_quickly() -> None:
+    """Spare this process the search for garbage as it exits, which takes longer than many jobs once numba is loaded."""
+    atexit.register(gc.freeze)
+
+
 def _serve(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    leave_quickly()
 
     def leave_with_parent() -> None:
         while os.getppid() == parent or os.name == "nt":

@@ -59,6 +59,9 @@ def ingest(paths: tuple[Path, ...], folder: Path | None, style: str | None, **op
     """
     if not paths and not any(options[name] for name in ("profile", "relearn", "exclude", "unexclude")):
         raise click.UsageError("Name at least one file or folder.")
+    from vidx.workers import leave_quickly
+
+    leave_quickly()
     with _stoppable(options["watch"]) as stop:
         outcomes = vidx.open(folder).ingest(*paths, stop=stop, **options)
     if style:

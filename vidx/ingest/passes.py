@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,10 +66,13 @@ def ingest_files(
             yield said(item)
     stored, added = StoredContent(snapshot) if sources else None, 0
     replaced, incomplete = snapshot.catalog.replaced, []
+    channels = profile_of(snapshot.catalog).channels.values()
+    will_learn = not snapshot.catalog.channels and any(channel.extractor.sample_keyframes for channel in channels)
     del snapshot  # or its files would stay on the disk for the whole ingest
     while sources:
         reader, again = Reader(stored, workers, writer.stage), list[Source]()
-        for batch in _batches(reader.read(sources), workers):
+        readings = reader.read(sources)
+        for batch in _batches(_preparing_to_learn(readings) if will_learn else readings, workers):
             outcomes = commit_batch(writer, batch, listing.files, workers)
             reader.release(batch)
             for reading, outcome in zip(batch, outcomes, strict=True):
@@ -125,6 +129,15 @@ def _plan(snapshot: Snapshot, files: Mapping[Path, Stamp], request: Request) -> 
                 yield source
     if kept:
         log.warning("Videos that keep their master shots as they are: %d. Add --master-shots to divide them.", kept)
+
+
+def _preparing_to_learn(readings: Iterator[Reading | None]) -> Iterator[Reading | None]:
+    """Start numba while the workers are busy with the first files. Later, they would all be waiting for it."""
+    yield from islice(readings, 1)
+    from vidx.features.warming import warm_up
+
+    warm_up()
+    yield from readings
 
 
 def _batches(readings: Iterator[Reading | None], workers: Workers) -> Iterator[list[Reading]]:

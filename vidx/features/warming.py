@@ -1,0 +1,8 @@
+"""Starting numba ahead of need. The first compiled call in a process takes half a second, whatever it does."""
+
+from vidx.features.compiling import compiled
+
+
+@compiled()
+def warm_up() -> None:
+    pass
