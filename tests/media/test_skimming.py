@@ -97,6 +97,16 @@ def test_frames_beside_a_cut_are_decoded_without_going_back(closed):
     assert not any(skipped[cut - 1] or skipped[cut] for cut in clear)
 
 
+@pytest.mark.parametrize("extension", ["mkv", "ts"])
+def test_a_recording_that_starts_between_key_frames(closed, tmp_path, extension):
+    with av.open(closed) as source, av.open(path := tmp_path / f"v.{extension}", "w") as out:
+        stream = out.add_stream_from_template(source.streams.video[0])
+        for packet in [packet for packet in source.demux() if packet.size][15:]:
+            packet.stream = stream
+            out.mux(packet)
+    assert_same_as_in_full(path, [0] + [cut - 40 for cut in cuts_of(2)[1:]])
+
+
 def test_timestamps_in_decoding_order_do_not_shuffle_the_frames(closed, tmp_path):
     with av.open(closed) as source, av.open(path := tmp_path / "v.mp4", "w") as out:
         stream = out.add_stream_from_template(source.streams.video[0])

@@ -1,9 +1,11 @@
 """Single pictures that FFmpeg reads and Pillow does not: DPX, OpenEXR, 16-bit Photoshop files and bare DNG."""
 
 from pathlib import Path
+from typing import cast
 
 import av
 import numpy as np
+from av.video.codeccontext import VideoCodecContext
 from av.video.frame import VideoFrame
 from PIL import Image
 
@@ -46,10 +48,10 @@ def develop(path: Path) -> Image.Image | None:
 
 
 def _decode(content: bytes, codec: str) -> VideoFrame | None:
-    decoder = av.CodecContext.create(codec, "r")
+    decoder = cast(VideoCodecContext, av.CodecContext.create(codec, "r"))
     decoder.options, decoder.thread_count = {"max_pixels": str(MAX_VIDEO_PIXELS)}, 1
     try:
-        frames = decoder.decode(av.Packet(content))  # type: ignore[attr-defined]
+        frames = decoder.decode(av.Packet(content))
     except av.FFmpegError:
         return None
     return next(iter(frames), None)

@@ -36,7 +36,7 @@ def shrink_with_foresight(container: Container, decoder: Decoder, jobs: Iterable
 
 
 class _Run:
-    """The frames that have been decoded since a key frame."""
+    """The frames of a group of pictures that have been decoded so far, and their places in the order shown."""
 
     def __init__(self) -> None:
         self._keys = 0
@@ -64,8 +64,7 @@ class _Run:
         # B-frames that are never out of turn have been stamped in decoding order.
         if places == sorted(places) and any(each.bidirectional for each in self._shrunk):
             raise NeedsCare
-        size = next((each.size for each in self._shrunk if each.size), None)
-        return [replace(each, size=size) for each in sorted(self._shrunk, key=lambda each: self._place_of[each.number])]
+        return sorted(self._shrunk, key=lambda each: self._place_of[each.number])
 
     def _may_lie_at_a_cut(self, place: Place) -> bool:
         after = bisect_left(self._places, place)

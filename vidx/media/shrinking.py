@@ -40,7 +40,7 @@ class Shrunk:
     interlaced: bool = False
     corrupt: bool = False
     size: tuple[int, int] | None = None
-    """As displayed. Only the first frame of a run has it."""
+    """Of the first frame of its run, as displayed."""
 
 
 class Shrinker:
@@ -68,7 +68,7 @@ class Shrinker:
 def shrink_in_turn(
     container: Container, decoder: Decoder, jobs: Iterable[Job], held: HeldFrames | None = None
 ) -> Generator[Shrunk, None, None]:
-    shrink, first, number = Shrinker(), True, 0
+    shrink, size, number = Shrinker(), None, 0
     for job in chain(jobs, [None]):
         frames: list[Decoded]
         if job:
@@ -80,6 +80,6 @@ def shrink_in_turn(
         for source, frame in frames:
             if held:
                 held.add(source, frame, container.stream)
-            size, first = displayed_size(frame, container.stream) if first else None, False
+            size = size or displayed_size(frame, container.stream)
             intra, bidirectional = frame.pict_type == PictureType.I, frame.pict_type == PictureType.B
             yield Shrunk(source, shrink(frame), intra, bidirectional, frame.interlaced_frame, frame.is_corrupt, size)

@@ -130,7 +130,8 @@ class _OtherStreams:
     def add(self, packet: "av.Packet[Any]") -> None:
         index = packet.stream_index
         if index not in self._streams:
-            stream = self._streams[index] = packet.stream
+            stream: Any = packet.stream
+            self._streams[index] = stream
             if stream.type in ("audio", "video", "subtitle"):
                 self._digests[index] = xxhash.xxh3_64()
                 self._starts_s[index] = math.nan if packet.pts is None else float(packet.pts * (stream.time_base or 0))
