@@ -17,7 +17,8 @@ from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
 from vidx.media.skimming import NeedsCare, Place
 
 # A cut is likely where the picture changes this many times as fast as it did just before, plus this many levels.
-_FASTER, _LEVELS = 1.5, 1.0
+# These decide only the cost: the classifier still goes back for a frame that was wrongly skipped.
+_FASTER, _LEVELS = 2.0, 1.0
 _RECENT_STEPS = 2
 
 
