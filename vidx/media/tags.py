@@ -48,7 +48,8 @@ def still_tags(image: Image.Image) -> Tags:
 
 def _moment(text: str | None) -> datetime | None:
     try:
-        moment = datetime.fromisoformat(text or "")
+        # FFmpeg joins the values of a tag that a file holds twice.
+        moment = datetime.fromisoformat((text or "").partition(";")[0])
     except ValueError:
         return None
     is_set = moment.date().isoformat() not in _NEVER_SET and 1 < moment.year < 9999
