@@ -18,18 +18,21 @@ Numbered = tuple[int, "av.Packet[VideoStream]"]
 Decoded = tuple[int, VideoFrame]
 
 _MAX_THREADS = 16
+# An H.264 unit that marks the end of a sequence. Its first four bytes serve as a start code, or as its length.
+_END_OF_SEQUENCE = b"\0\0\0\1\x0a"
 
 
 class Decoder:
     """The decoder of a container's stream. A packet that it rejects costs only its own frame.
 
     A `rough` decoder leaves out the loop filter, which saves a quarter of the work and hardly shows in a thumbnail.
+    An `eager` one, for H.264 on one thread, gives each frame as soon as it is decoded, and so out of order.
     """
 
-    def __init__(self, container: Container, *, threads: int = 1, rough: bool = False) -> None:
+    def __init__(self, container: Container, *, threads: int = 1, rough: bool = False, eager: bool = False) -> None:
         self.failed = False
         """Whether the last call met an error."""
-        self._codec = _codec_of(container.stream)
+        self._codec, self._eager = _codec_of(container.stream), eager
         self._hidden: set[int] = set()
         self._codec.options = {"max_pixels": str(MAX_VIDEO_PIXELS), **({"skip_loop_filter": "all"} if rough else {})}
         self._codec.thread_type = "AUTO"
@@ -43,7 +46,12 @@ class Decoder:
         # Decoders hand the timestamp on to the frame, whatever it is.
         packet.pts, packet.dts = number, None
         self._codec.skip_frame = "NONREF" if optional else "DEFAULT"
-        return self._send(packet, number)
+        frames = self._send(packet, number)
+        if self._eager and not self.failed:
+            # FFmpeg answers this unit with a frame that it was holding back, and keeps its reference pictures.
+            self._codec.skip_frame = "DEFAULT"
+            frames += self._send(cast("av.Packet[VideoStream]", av.Packet(_END_OF_SEQUENCE)), number)
+        return frames
 
     def pass_over(self, number: int, packet: "av.Packet[VideoStream]") -> None:
         """Take any settings from a packet whose picture is not wanted: they may be sent once, for all that follows."""
@@ -79,10 +87,15 @@ class Decoder:
 
 
 class Replay:
-    """Decodes chosen frames, and as little else as their codec allows, moving forwards through a file."""
+    """Decodes chosen frames, and as little else as their codec allows, moving forwards through a file.
 
-    def __init__(self, packets: Iterable[Numbered], decoder: Decoder, *, revisits: bool = False) -> None:
+    A frame may spill into a neighbouring packet: its second field, or a B-frame packed into AVI. So those are decoded
+    too, unless each packet is known to be a `whole` frame.
+    """
+
+    def __init__(self, packets: Iterable[Numbered], decoder: Decoder, *, whole: bool, revisits: bool = False) -> None:
         self._packets, self._decoder, self._revisits = iter(packets), decoder, revisits
+        self._spill = 0 if whole else 1
         self._position = 0
 
     def frames(self, entries: Mapping[int, int]) -> Iterator[Decoded]:
@@ -90,14 +103,9 @@ class Replay:
 
         With `revisits`, packets from the last entry on are kept, so that the next call can start there again.
         """
-        runs: list[list[int]] = []
-        for entry, number in sorted((entry, number) for number, entry in entries.items()):
-            if runs and entry <= runs[-1][1] + 1:
-                runs[-1][1] = max(runs[-1][1], number + 1)
-            else:
-                runs.append([entry, number + 1])
-        for first, last in runs:
-            yield from ((number, frame) for number, frame in self._run(first, last, entries) if number in entries)
+        for run in in_runs(entries):
+            decoded = self._run(min(run.values()), max(run) + self._spill, entries)
+            yield from ((number, frame) for number, frame in decoded if number in entries)
 
     def _run(self, first: int, last: int, wanted: Mapping[int, int]) -> Iterator[Decoded]:
         while self._position < first and (passed := next(self._packets, None)):
@@ -109,12 +117,22 @@ class Replay:
         for number, packet in packets:
             if not self._revisits:
                 self._position = number + 1
-            # A frame may spill into a neighbouring packet: its second field, or a B-frame packed into AVI.
-            needed = any(near in wanted for near in (number - 1, number, number + 1))
+            needed = any(near in wanted for near in (number - self._spill, number, number + self._spill))
             yield from self._decoder.decode(number, packet, optional=not needed)
             if number >= last:
                 break
         yield from self._decoder.drain(last)
+
+
+def in_runs(entries: Mapping[int, int]) -> list[dict[int, int]]:
+    """Packets and their entries, divided wherever a decoder can leave some packets out and start afresh."""
+    runs: list[dict[int, int]] = []
+    last = 0
+    for entry, number in sorted((entry, number) for number, entry in entries.items()):
+        if not runs or entry > last + 1:
+            runs.append({})
+        runs[-1][number], last = entry, max(last, number + 1)
+    return runs
 
 
 def alpha_decoder(stream: VideoStream) -> str | None:

@@ -1,7 +1,7 @@
 """Several decoders on one video, each taking a group of pictures at a time."""
 
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import islice, pairwise
@@ -11,8 +11,10 @@ from vidx.media.container import Container
 from vidx.media.decoder import Decoder
 from vidx.media.footage import Progress
 from vidx.media.joins import is_hidden
-from vidx.media.shrinking import Job, Shrunk, shrink_in_turn
+from vidx.media.shrinking import Job, Shrunk
 from vidx.media.skimming import LONGEST_GROUP, NeedsCare, has_stamped_frames
+
+Shrink = Callable[[Container, Decoder, Iterable[Job]], Iterable[Shrunk]]
 
 _MAX_LANES = 8
 _BYTES_AHEAD = 2**28
@@ -33,8 +35,8 @@ def has_closed_groups(container: Container) -> bool:
 class _Lane:
     """A decoder on a thread of its own, which takes some of a video's groups, in order."""
 
-    def __init__(self, container: Container, progress: Progress | None, *, rough: bool) -> None:
-        self._container, self._decoder, self._progress = container, Decoder(container, rough=rough), progress
+    def __init__(self, container: Container, decoder: Decoder, shrink: Shrink, progress: Progress | None) -> None:
+        self._container, self._decoder, self._shrink_all, self._progress = container, decoder, shrink, progress
         self.thread = ThreadPoolExecutor(1)
         self.missed: list[Job] = []  # other lanes' packets since its last group
         self._given = self._done = 0
@@ -51,7 +53,7 @@ class _Lane:
     def _shrink(self, missed: list[Job], group: list[Job]) -> list[Shrunk]:
         for job in missed:
             self._decoder.pass_over(job.number, job.packet)
-        shrunk = list(shrink_in_turn(self._container, self._decoder, map(self._counted, group)))
+        shrunk = list(self._shrink_all(self._container, self._decoder, map(self._counted, group)))
         due = {job.number for job in group if not job.optional and not is_hidden(job.packet)}
         if group and group[0].number and due - {each.number for each in shrunk}:  # its key frame was no fresh start
             raise NeedsCare
@@ -65,21 +67,29 @@ class _Lane:
 
 
 def shrink_in_parallel(
-    path: Path, jobs: Iterable[Job], progress: Progress | None, *, threads: int, rough: bool
+    path: Path,
+    new_decoder: Callable[[Container], Decoder],
+    shrink: Shrink,
+    jobs: Iterable[Job],
+    threads: int,
+    progress: Progress | None,
 ) -> Generator[Shrunk, None, None]:
-    """As `shrink_in_turn`. FFmpeg's own frame threads take about a quarter more work."""
+    """Each group goes through `shrink` in one lane. FFmpeg's own frame threads take about a quarter more work."""
     with ExitStack() as stack:
         lanes = []
         for _ in range(min(threads, _MAX_LANES)):
-            lanes.append(lane := _Lane(stack.enter_context(Container(path)), progress, rough=rough))
+            container = stack.enter_context(Container(path))
+            lanes.append(lane := _Lane(container, new_decoder(container), shrink, progress))
             stack.callback(lane.thread.shutdown, cancel_futures=True)
         ahead: deque[tuple[Future[list[Shrunk]], int]] = deque()
+        # A single lane is waited for, so that one thread means one core.
+        most_ahead = 4 * len(lanes) if threads > 1 else 0
         for group in _groups(jobs):
             taker = min(lanes, key=_Lane.turn)
             ahead.append((taker.submit(group), sum(job.packet.size for job in group)))
             for lane in lanes:
                 lane.missed += [] if lane is taker else group
-            while len(ahead) > 4 * len(lanes) or (len(ahead) > 2 and sum(size for _, size in ahead) > _BYTES_AHEAD):
+            while len(ahead) > most_ahead or (len(ahead) > 2 and sum(size for _, size in ahead) > _BYTES_AHEAD):
                 yield from ahead.popleft()[0].result()
         while ahead:
             yield from ahead.popleft()[0].result()

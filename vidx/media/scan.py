@@ -16,6 +16,7 @@ from vidx.media.container import Container
 from vidx.media.decoder import Decoder, Replay, nothing_decodes
 from vidx.media.display import Orientation
 from vidx.media.footage import Progress
+from vidx.media.held import HeldFrames
 from vidx.media.samples import Sampler, Samples
 from vidx.media.skimming import NeedsCare, can_skim
 from vidx.media.thumbnails import Thumbnail, Thumbnails
@@ -35,6 +36,8 @@ class Scan:
     height: int
     orientation: Orientation
     frame_rate: float
+    held: HeldFrames
+    """Empty unless samples were asked for, and every frame was decoded in full."""
     problem: str | None
     samples: Samples
     """Empty unless they were asked for."""
@@ -75,8 +78,9 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             again = stack.enter_context(Container(path))
             # Going back gets no further, but shows a watchdog that work goes on.
             packets = enumerate(again.packets(progress and (lambda _: progress(0.0))))
-            replay = Replay(packets, Decoder(again, threads=max(1, threads // 2), rough=True), revisits=True)
-        thumbnails = Thumbnails(container, threads=threads, skim=skim, progress=progress)
+            decoder = Decoder(again, threads=max(1, threads // 2), rough=True)
+            replay = Replay(packets, decoder, whole=True, revisits=True)
+        thumbnails = Thumbnails(container, threads=threads, skim=skim, hold=sample, progress=progress)
         # The decoder's threads would stand idle while this one classifies.
         helper = stack.enter_context(ThreadPoolExecutor(1)) if threads > 1 else None
         blocks: list[NDArray[np.void]] = []
@@ -101,6 +105,7 @@ def _scan(path: Path, threads: int, progress: Progress | None, skim: bool, sampl
             *thumbnails.size,
             thumbnails.orientation,
             _frame_rate(container, times),
+            thumbnails.held,
             _problem(container, thumbnails.damaged_packets, frames, times),
             sampler.samples(),
         )

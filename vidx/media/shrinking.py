@@ -14,6 +14,7 @@ from vidx.media.container import Container
 from vidx.media.decoder import Decoded, Decoder
 from vidx.media.display import Orientation, displayed_size
 from vidx.media.flattening import flattened
+from vidx.media.held import HeldFrames
 from vidx.media.pictures import Pixels
 
 WIDTH, HEIGHT = 128, 96
@@ -35,11 +36,13 @@ class Shrunk:
     pixels: Pixels | None = None
     """Planar YUV 4:2:0, shaped (HEIGHT * 3 // 2, WIDTH). None if the decoder rejected the packet."""
     intra: bool = False
+    bidirectional: bool = False
     interlaced: bool = False
     corrupt: bool = False
     size: tuple[int, int] | None = None
-    """As displayed. Only the first frame of a run has it, and its orientation."""
+    """Of the first frame of its run, as displayed."""
     orientation: Orientation | None = None
+    """Of that same frame."""
 
 
 class Shrinker:
@@ -64,8 +67,10 @@ class Shrinker:
         return np.array(small.to_ndarray(), np.uint8)
 
 
-def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) -> Generator[Shrunk, None, None]:
-    shrink, first, number = Shrinker(), True, 0
+def shrink_in_turn(
+    container: Container, decoder: Decoder, jobs: Iterable[Job], held: HeldFrames | None = None
+) -> Generator[Shrunk, None, None]:
+    shrink, first, number = Shrinker(), None, 0
     for job in chain(jobs, [None]):
         frames: list[Decoded]
         if job:
@@ -75,14 +80,8 @@ def shrink_in_turn(container: Container, decoder: Decoder, jobs: Iterable[Job]) 
         if decoder.failed:
             yield Shrunk(number)
         for source, frame in frames:
-            size, first = displayed_size(frame, container.stream) if first else None, False
-            intra = frame.pict_type == PictureType.I
-            yield Shrunk(
-                source,
-                shrink(frame),
-                intra,
-                frame.interlaced_frame,
-                frame.is_corrupt,
-                size,
-                size and Orientation.of(frame),
-            )
+            if held:
+                held.add(source, frame, container.stream)
+            first = first or (displayed_size(frame, container.stream), Orientation.of(frame))
+            intra, bidirectional = frame.pict_type == PictureType.I, frame.pict_type == PictureType.B
+            yield Shrunk(source, shrink(frame), intra, bidirectional, frame.interlaced_frame, frame.is_corrupt, *first)
