@@ -17,7 +17,7 @@ class Learning(Settings):
     c: float = Field(2.0, gt=0, le=1e6)
     rho: float = Field(1.0, gt=0, le=1e6)  # in units of 1 / the mean distance between training shots
     tune: bool = False  # refine ρ and C by cross-validation
-    weight: float = Field(1.0, gt=0, le=1e6)  # against the other channels, where learned fusion starts from
+    weight: float = Field(1.0, gt=0, le=1e6)  # where learned fusion starts; a partial channel's is against all others
 
 
 class _OfPositions(Learning):

@@ -10,6 +10,7 @@ from vidx.concepts.calibration import Logistic, estimate_prior, fit_weights
 from vidx.concepts.channel import Channel, Fusion
 from vidx.concepts.examples import Examples, TrainingSet
 from vidx.concepts.fitting import Fit
+from vidx.concepts.trust import LEAST_TRUST, earned_trust
 from vidx.errors import VidxError
 
 
@@ -70,18 +71,24 @@ def _with_partial(
 ) -> Logistic:
     """Weights for all the channels, of which `first` has fused the leading ones."""
     count = len(first.weights)
-    groups = np.append(shares[:count].sum(), shares[count:])[not count :]
     known = [odds for odds in held_out if odds is not None]
-    has = np.asarray(np.isfinite(known).all(axis=0) & (len(known) == len(held_out)))
-    if has.any():
+    has = np.isfinite(known).all(axis=0) if len(known) == len(held_out) else False
+    if not count:
+        own = examples.among(np.asarray(has)) if np.any(has) else examples
+        return fit_weights([odds[has] for odds in known] if np.any(has) else [None], own, shares)
+    excess = 0.0
+    if np.any(has):
+        own = examples.among(np.asarray(has))
+        inputs = [odds[has] for odds in (first.log_odds(*known[:count]), *known[count:])]
+        videos = len(np.unique(own.groupings[0][own.positive]))
+        trust = np.array([earned_trust(odds, inputs[0], own.positive, videos) for odds in inputs[1:]])
+        second = fit_weights(inputs, own, np.append(1, shares[count:] * trust))
         # As in the partial channels' own fits, the share of positives among these examples is no evidence.
-        excess = float(logit(examples.among(has).prior) - logit(examples.prior))
-        inputs = [first.log_odds(*known[:count]), *known[count:]][not count :]
-        second = fit_weights([odds[has] for odds in inputs], examples.among(has), groups)
+        excess = float(logit(own.prior) - logit(examples.prior))
     else:
-        excess, second = 0.0, fit_weights([None], examples, groups)
-    scale = second.weights[0] if count else 0
-    weights = np.append(scale * first.weights, second.weights[bool(count) :])
+        second = fit_weights([None], examples, np.append(1, shares[count:] * LEAST_TRUST))
+    scale = second.weights[0]
+    weights = np.append(scale * first.weights, second.weights[1:])
     return Logistic(weights, float(second.offset + scale * first.offset - excess))
 
 

@@ -30,8 +30,11 @@ class Kernel(Protocol):
 
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray: ...
 
-    def columns(self, rows: Sequence[int]) -> list[np.ndarray]:
-        """For each of these shots, its similarity to every shot."""
+    def gram(self, rows: np.ndarray) -> np.ndarray:
+        """`between(rows, rows)`, for shots that are about to be given to `weighted_sum`."""
+
+    def weighted_sum(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """For every shot, its similarities to these shots, weighted and summed."""
 
 
 class GaussianProcess(Estimator[Kernel]):
@@ -47,20 +50,19 @@ class GaussianProcess(Estimator[Kernel]):
         self._labelled, self._answers = rows[~presumed], positive[~presumed].astype(int)
         self._mean = np.zeros(len(shots), np.float32) if self._prior is None else self._prior
         used = presumed | (np.where(positive, positive.cumsum(), (~positive & ~presumed).cumsum()) <= _MOST_OF_A_KIND)
-        self.rows_, self._columns = rows[used], shots.columns(rows[used].tolist())
+        self.rows_, self.positive_ = rows[used], positive[used]
         noise = np.where(presumed[used], _PRESUMED_NOISE * max(1, _SMALL_INDEX / len(shots)), LABEL_NOISE)
-        gram = np.array([column[self.rows_] for column in self._columns])
-        self.precision_ = np.linalg.inv(gram + _OFFSET + np.diag(noise))
-        self._errors = np.where(presumed, 0, positive - self._mean[rows].astype(float))[used]
+        self.precision_ = np.linalg.inv(shots.gram(self.rows_) + _OFFSET + np.diag(noise))
+        errors = np.where(presumed, 0, positive - self._mean[rows].astype(float))[used]
+        self._coefficients = self.precision_ @ errors
+        self.held_out_ = self._mean[self.rows_] + errors - self._coefficients / self.precision_.diagonal()
         return self
 
     def predict(self, shots: Kernel) -> dict[str, np.ndarray]:
         """A labelled shot is scored as if its own label were unknown."""
-        coefficients = self.precision_ @ self._errors
-        scores = self._mean + np.float32(_OFFSET * coefficients.sum())
-        for coefficient, column in zip(coefficients.astype(np.float32), self._columns, strict=True):
-            scores += coefficient * column
-        scores[self.rows_] = self._mean[self.rows_] + self._errors - coefficients / self.precision_.diagonal()
+        scores = self._mean + np.float32(_OFFSET * self._coefficients.sum())
+        scores += shots.weighted_sum(self.rows_, self._coefficients.astype(np.float32))
+        scores[self.rows_] = self.held_out_
         standard = (scores - scores.mean()) / max(float(scores.std()), 1e-6)
         slope, base = _calibrate(standard[self._labelled], self._answers)
         # Extreme odds are drawn in, so that the best shots do not tie at 1.

@@ -1,14 +1,12 @@
 """Every shot's features, laid out so that one shot can be compared with all of them at once.
 
-Training reads and decodes the features table each time. Here that is done once, into memory-mapped temporary files,
-and each shot's similarities to the whole index are kept. So one more label costs one pass over the vectors.
+Training reads and decodes the features table each time. Here that is done once, into memory-mapped temporary files.
+So one more label costs one pass over the vectors.
 """
 
 import tempfile
-from collections.abc import Collection, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
@@ -23,13 +21,11 @@ from vidx.profiles import channel_of
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
 from vidx.store.vectors import stream_vectors
-from vidx.workers import cores
+from vidx.teaching.kernels import ChannelKernel, SummedKernel
 
 BACKGROUND_SHOTS = 256
 _LEAST_SHARE = 0.1  # of the channels' total weight; lighter ones cost time here, and are left to training
 _LEAST_PARTIAL_SPREAD = 0.5  # where nearly nothing moves, the few shots that do must not stand out the more
-_ROWS_AT_ONCE = 4096
-_KEPT_COLUMNS = 800
 
 _SHOTS = """
     SELECT shot_id, hash(shot_id) AS key, take_id, blank, collection
@@ -37,24 +33,11 @@ _SHOTS = """
 """
 
 
-@dataclass(frozen=True)
-class _Channel:
-    vectors: Vectors
-    places: np.ndarray  # each shot's row of `vectors`
-    metric: Metric
-    rho: float
-    scale: float
-    is_partial: bool
+class Similarities(SummedKernel):
+    """Shots are numbered from 0. A shot is more similar to itself than to others by about 1.
 
-    def similarity(self, x: Vectors, y: Vectors) -> np.ndarray:
-        values = kernel_values(self.metric.kernel, self.metric.compare(x, y), self.rho)
-        if self.is_partial:  # a shot that lacks the channel is neither like nor unlike any other in it
-            values *= np.outer(rows_with_values(x), rows_with_values(y))
-        return np.asarray(values * self.scale)
-
-
-class Similarities:
-    """Shots are numbered from 0. A shot is more similar to itself than to others by about 1."""
+    That is by the channels that every shot has. `partial` compares shots by the others, if they tell any apart.
+    """
 
     def __init__(self, snapshot: Snapshot) -> None:
         shots, states = snapshot.table(_SHOTS), snapshot.catalog.channels.values()
@@ -70,51 +53,21 @@ class Similarities:
             [shots["key"].to_numpy(), self.blank]
         )  # a random but lasting order, blank shots last
         self.background = self.shuffled[:BACKGROUND_SHOTS]
-        self._channels = [
-            channel for state, share in _shares(states) if (channel := self._read(snapshot, state, share))
-        ]
-        if not self._channels:
+        whole = [state for state in states if not channel_of(state).extractor.is_partial] or list(states)
+        channels, partial = (
+            [channel for state, share in _shares(group) if (channel := self._read(snapshot, state, share))]
+            for group in (whole, [state for state in states if state not in whole])
+        )
+        if not channels:
             raise VidxError("The profile has only motion, and nothing moves in these shots. Add a channel of pictures.")
-        self._columns: dict[int, np.ndarray] = {}  # least recently used first
-        self.to_background = self._to_all(self.background)
-        self._of_background = dict(zip(self.background.tolist(), self.to_background, strict=True))
-
-    def __len__(self) -> int:
-        return len(self.shot_ids)
+        super().__init__(channels, self.background)
+        self.partial = SummedKernel(partial, self.background) if partial else None
 
     def rows(self, shot_ids: Iterable[str]) -> np.ndarray:
         """Each shot's number, or -1 for one that is not here."""
         return np.asarray(pc.index_in(pa.array(shot_ids, pa.string()), self.shot_ids).fill_null(-1))
 
-    def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return np.asarray(
-            sum(each.similarity(*(each.vectors[each.places[at]] for at in (rows, others))) for each in self._channels)
-        )
-
-    def columns(self, rows: Sequence[int]) -> list[np.ndarray]:
-        """For each of these shots, its similarity to every shot."""
-        own = [row for row in rows if row not in self._of_background]
-        if new := [row for row in own if row not in self._columns]:
-            self._columns |= {row: column.copy() for row, column in zip(new, self._to_all(np.array(new)), strict=True)}
-        found = {row: self._columns.pop(row) for row in own}
-        self._columns = dict([*self._columns.items(), *found.items()][-_KEPT_COLUMNS:])
-        return [found[row] if row in found else self._of_background[row] for row in rows]
-
-    def _to_all(self, rows: np.ndarray) -> np.ndarray:
-        total = np.zeros((len(rows), len(self)), np.float32)
-        with ThreadPoolExecutor(cores()) as threads:
-            for channel in self._channels:
-                own, shot_at = channel.vectors[channel.places[rows]], np.argsort(channel.places)
-                starts = range(0, len(self), _ROWS_AT_ONCE)
-
-                def block(start: int, channel: _Channel = channel, own: Vectors = own) -> np.ndarray:
-                    return channel.similarity(channel.vectors[start : start + _ROWS_AT_ONCE], own)
-
-                for start, values in zip(starts, threads.map(block, starts), strict=True):
-                    total[:, shot_at[start : start + _ROWS_AT_ONCE]] += values.T
-        return total
-
-    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> _Channel | None:
+    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> ChannelKernel | None:
         """None for a partial channel that tells no shots apart."""
         channel, seen = channel_of(state), list[pa.Array]()
 
@@ -136,16 +89,13 @@ class Similarities:
         rho = channel.learning.rho / mean_distance(channel.learning.kernel, compared)
         gram = kernel_values(channel.learning.kernel, compared, rho)
         spread = max(float(gram.diagonal().mean() - gram.mean()), _LEAST_PARTIAL_SPREAD if partial else 1e-3)
-        return _Channel(vectors, places, metric, rho, float(share / spread), partial)
+        return ChannelKernel(vectors, places, metric, rho, float(share / spread), partial)
 
 
-def _shares(states: Collection[ChannelState]) -> list[tuple[ChannelState, float]]:
-    """The channels that every shot has sum to 1, so that stills are compared as if there were no others."""
+def _shares(states: Sequence[ChannelState]) -> list[tuple[ChannelState, float]]:
     weights = np.array([channel_of(state).learning.weight for state in states])
-    whole = np.array([not channel_of(state).extractor.is_partial for state in states])
-    whole |= not whole.any()
-    weights *= weights >= min(weights[whole].max(), _LEAST_SHARE * weights[whole].sum())
-    return [(state, weight / weights[whole].sum()) for state, weight in zip(states, weights, strict=True) if weight]
+    weights *= weights >= min(weights.max(initial=0), _LEAST_SHARE * weights.sum())
+    return [(state, weight / weights.sum()) for state, weight in zip(states, weights, strict=True) if weight]
 
 
 def _mapped(batches: Iterable[Vectors]) -> Vectors:

@@ -1,9 +1,11 @@
 """Choosing the shots to show in a round."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pyarrow as pa
 
-from vidx.concepts.gaussian_process import LABEL_NOISE, GaussianProcess
+from vidx.concepts.gaussian_process import LABEL_NOISE
 from vidx.teaching.similarities import Similarities
 
 _AIM = 0.6  # a likely positive teaches more than a likely negative, since unlabelled shots stand in for those
@@ -11,14 +13,18 @@ _CANDIDATES = 300
 
 
 def most_informative(
-    shots: Similarities, fitted: GaussianProcess, probabilities: np.ndarray, allowed: np.ndarray, count: int
+    shots: Similarities,
+    covariance_of: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]],
+    probabilities: np.ndarray,
+    allowed: np.ndarray,
+    count: int,
 ) -> np.ndarray:
     """Shots whose answer is in doubt, each a separate occurrence, and unlike those already labelled or chosen."""
     doubt = probabilities**_AIM * (1 - probabilities) ** (1 - _AIM)
     candidates = best_shots(shots, doubt, allowed, _CANDIDATES)
     if not count or not len(candidates):
         return candidates[:0]
-    alone, covariance = fitted.covariance(shots, candidates)
+    alone, covariance = covariance_of(candidates)
     chosen: list[int] = []
     for _ in range(min(count, len(candidates))):
         worth = doubt[candidates] * np.maximum(covariance.diagonal(), 0) / alone

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,7 @@ from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
 from vidx.teaching import marking
 from vidx.teaching.clusters import Clusters, cluster
+from vidx.teaching.mixing import kernel_for
 from vidx.teaching.similarities import Similarities
 from vidx.teaching.suggestions import best_shots, most_informative
 from vidx.text import spelling
@@ -100,11 +102,12 @@ class Teacher:
                 varied = self._varied(shots, unasked, suggest)
                 return Round(0, negatives, None, _scored(shots, varied), {}, collection)
             labelled = training_set(concept, shots, rows, labels)
-            fitted = GaussianProcess(prior=prior).fit(shots, [labelled])
-            chances = expit(fitted.predict(shots)[FUSED][:, 0])
+            kernel = kernel_for(shots, labelled)
+            fitted = GaussianProcess(prior=prior).fit(kernel, [labelled])
+            chances = expit(fitted.predict(kernel)[FUSED][:, 0])
             if positives and not labelled.wants_blank:
                 chances[shots.blank] = 0
-            suggestions = most_informative(shots, fitted, chances, unasked, suggest)
+            suggestions = most_informative(shots, partial(fitted.covariance, kernel), chances, unasked, suggest)
         estimate = expected_ap(chances[inside]) if min(positives, negatives) >= _LEAST_FOR_AP else None
         inside[rows[labels == 0]] = False
         ranking = _scored(shots, best_shots(shots, chances, inside, top), chances)
