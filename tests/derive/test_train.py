@@ -56,7 +56,8 @@ def test_training_scores_every_shot_and_fuses_by_the_plain_mean(index, shown, tm
 
 def test_learned_fusion_is_a_weighted_sum_of_log_odds(demo_index):
     rows = demo_index.sql("""
-        SELECT list(score::DOUBLE), list(weight), any_value(gain), any_value(bias)
+        SELECT list(score::DOUBLE), list(weight), any_value(gain) + coalesce(sum(extra_gain), 0),
+               any_value(bias) + coalesce(sum(extra_bias), 0)
         FROM scores JOIN fusion_weights USING (concept, channel) WHERE concept = 'boat'
         GROUP BY shot_id ORDER BY shot_id
     """).fetchall()

@@ -3,6 +3,8 @@
 import cv2
 import numpy as np
 
+from tests.media.clips import scene
+
 MOVES = ("still", "pan", "tilt", "zoom", "handheld")
 
 
@@ -62,3 +64,13 @@ def simulated_move(move, pictures, random, size, rate=25):
     """The frames of a shot of 1.5 to 5 seconds. The first picture is the background, and the others are subjects."""
     times = np.arange(round(rate * random.uniform(1.5, 5))) / rate
     return wandering(film(pictures[0], camera_path(move, times, random), size), pictures[1:], times, random)
+
+
+def action(kind, seed, *, size=(160, 120), rate=25, seconds=2, pan=0.0):
+    """A subject that goes up and down, from side to side, or nowhere. The seed picks the pictures and the place."""
+    random, times = np.random.default_rng(seed), np.arange(round(rate * seconds)) / rate
+    swing = random.uniform(0.08, 0.14) * np.sin(2 * np.pi * random.uniform(0.8, 1.4) * times)[:, None]
+    path = np.outer(times - times.mean(), [pan, 0, 0])
+    centres = random.uniform(0.4, 0.6, 2) + swing * {"bounce": [0, 1], "sway": [1, 0], "rest": [0, 0]}[kind]
+    frames = film(scene(seed, (320, 240)), path, size)
+    return list(with_subject(frames, 255 - scene(seed + 1), centres - path[:, :2], np.array([0.12, 0.2])))

@@ -98,7 +98,8 @@ def _totals(plan: "pa.Table") -> str:
 def _status_rows(found: "Status", brief: bool) -> Iterator[tuple[str, Any, str]]:
     disk = found["disk_bytes"]
     yield "videos", found["videos"], ", ".join(f"{count} in {name}" for name, count in found["collections"].items())
-    yield "shots", found["shots"], ""
+    unmeasured = f"{found['unmeasured_shots']} have no motion or measures; `vidx ingest --relearn` reads their files"
+    yield "shots", found["shots"], unmeasured if found["unmeasured_shots"] else ""
     yield "hours", round(found["hours"], 4), ""
     profile = f"{', '.join(found['channels'])} (profile {found['profile']})" if found["profile"] else ""
     yield "channels", len(found["channels"]), profile.strip()

@@ -1,5 +1,6 @@
 """From an SVM's output to honest log odds: Platt's sigmoid, fusion weights, and the collection's own prior."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,7 +38,7 @@ def fit_sigmoid(held_out: np.ndarray | None, examples: Examples, spread: float =
     return _fit(held_out[None], examples, _SLOPE * per_deviation, spread * per_deviation, _MIN_SLOPE * per_deviation)
 
 
-def fit_weights(held_out: list[np.ndarray | None], examples: Examples, shares: np.ndarray) -> Logistic:
+def fit_weights(held_out: Sequence[np.ndarray | None], examples: Examples, shares: np.ndarray) -> Logistic:
     """Weights for several channels' log odds, none negative, which leave `shares` only as far as the labels warrant."""
     expected = _WEIGHT_SUM * shares / shares.sum() if len(shares) > 1 else np.ones(1)
     if any(odds is None for odds in held_out):

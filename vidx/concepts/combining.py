@@ -13,6 +13,8 @@ from vidx.concepts.fitting import Fit
 from vidx.concepts.trust import LEAST_TRUST, earned_trust
 from vidx.errors import VidxError
 
+_FULL_SAY = 0.3
+
 
 @dataclass(frozen=True)
 class Concept:
@@ -71,25 +73,24 @@ def _with_partial(
 ) -> Logistic:
     """Weights for all the channels, of which `first` has fused the leading ones."""
     count = len(first.weights)
-    known = [odds for odds in held_out if odds is not None]
-    has = np.isfinite(known).all(axis=0) if len(known) == len(held_out) else False
+    known = np.array([np.full(len(examples.rows), np.nan) if odds is None else odds for odds in held_out])
+    has = np.asarray(np.isfinite(known).all(axis=0))
+    own, known = examples.among(has), known[:, has]
     if not count:
-        own = examples.among(np.asarray(has)) if np.any(has) else examples
-        return fit_weights([odds[has] for odds in known] if np.any(has) else [None], own, shares)
-    excess = 0.0
-    if np.any(has):
-        own = examples.among(np.asarray(has))
-        inputs = [odds[has] for odds in (first.log_odds(*known[:count]), *known[count:])]
-        videos = len(np.unique(own.groupings[0][own.positive]))
-        trust = np.array([earned_trust(odds, inputs[0], own.positive, videos) for odds in inputs[1:]])
-        second = fit_weights(inputs, own, np.append(1, shares[count:] * trust))
+        return fit_weights(list(known), own, shares) if has.any() else fit_weights([None], examples, shares)
+    trust, second = np.full(len(shares) - count, LEAST_TRUST), None
+    if has.any():
+        fused, takes = first.log_odds(*known[:count]), len(np.unique(own.groupings[:2][-1][own.positive]))
+        trust = np.array([earned_trust(odds, fused, own.positive, takes) for odds in known[count:]])
+        fitted = fit_weights([fused, *known[count:]], own, np.append(1, shares[count:] * trust))
         # As in the partial channels' own fits, the share of positives among these examples is no evidence.
-        excess = float(logit(own.prior) - logit(examples.prior))
-    else:
-        second = fit_weights([None], examples, np.append(1, shares[count:] * LEAST_TRUST))
-    scale = second.weights[0]
-    weights = np.append(scale * first.weights, second.weights[1:])
-    return Logistic(weights, float(second.offset + scale * first.offset - excess))
+        second = Logistic(fitted.weights, fitted.offset - float(logit(own.prior) - logit(examples.prior)))
+    second = second or fit_weights([None], examples, np.append(1, shares[count:] * trust))
+    # A few examples would give these shots a chance advantage over the rest, unless the channels have earned a say.
+    say = min(1.0, trust.max() / _FULL_SAY)
+    scale = 1 + say * (second.weights[0] - 1)
+    weights = np.append(scale * first.weights, say * second.weights[1:])
+    return Logistic(weights, float(say * second.offset + scale * first.offset))
 
 
 def _gain_and_bias(fused: Logistic, shift: float) -> tuple[float, float]:

@@ -31,6 +31,7 @@ class Status(TypedDict):
     collections: dict[str, int]  # videos in each
     videos: int  # that are searchable, stills included
     shots: int
+    unmeasured_shots: int  # from format 1, and so without motion or `shot_measures`
     hours: float
     labels: int  # as given: one may cover many shots
     concepts: list[str]  # that are trained
@@ -48,6 +49,7 @@ class Status(TypedDict):
     running: list[Activity]
 
 
+_UNMEASURED = "SELECT count(*) FROM shots ANTI JOIN shot_measures USING (shot_id)"
 _STATES = """
     SELECT path, video_id, problem, collection, duration_s, segmentation, status AS read, CASE
         WHEN replaced THEN 'replaced'
@@ -82,6 +84,9 @@ def status(snapshot: Snapshot) -> Status:
         collections={name: videos for name, videos, _ in searchable},
         videos=sum(videos for _, videos, _ in searchable),
         shots=snapshot.rows("SELECT count(*) FROM shots")[0][0],
+        unmeasured_shots=snapshot.rows(_UNMEASURED)[0][0]
+        if snapshot.count("shots") > snapshot.count("shot_measures")
+        else 0,
         hours=sum(seconds for _, _, seconds in searchable) / 3600,
         labels=snapshot.count("labels"),
         concepts=sorted(catalog.detectors),
@@ -128,8 +133,6 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
         query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'master %,%'"
         if not profile.get("split_master_shots") and (split := snapshot.rows(query)[0][0]):
             yield f"Videos whose master shots another profile split: {split}. Ingest them with --master-shots again."
-    if not catalog.measures_all and (unmeasured := shots - snapshot.count("shot_measures")):
-        yield f"Shots without motion or measures: {unmeasured}. `vidx ingest --relearn` reads their files again."
     for kind in DERIVATIONS:
         advice = "Ingest does it where a file is present, or says why not" if kind.needs_source else "Run `vidx check`"
         for subject, videos in kind.of(snapshot).uncovered(snapshot).items():

@@ -20,13 +20,15 @@ class _Mixed:
         return len(self.whole)
 
     def between(self, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
-        return self.whole.between(rows, others) + self.trust * self.partial.between(rows, others)
+        return np.asarray(self.whole.between(rows, others) + self.trust * self.partial.between(rows, others))
 
     def gram(self, rows: np.ndarray) -> np.ndarray:
-        return self.whole.gram(rows) + self.trust * self.partial.gram(rows)
+        return np.asarray(self.whole.gram(rows) + self.trust * self.partial.gram(rows))
 
     def weighted_sum(self, rows: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return self.whole.weighted_sum(rows, weights) + self.partial.weighted_sum(rows, self.trust * weights)
+        return np.asarray(
+            self.whole.weighted_sum(rows, weights) + self.partial.weighted_sum(rows, self.trust * weights)
+        )
 
 
 def kernel_for(shots: Similarities, labelled: TrainingSet) -> Kernel:
