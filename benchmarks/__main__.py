@@ -19,7 +19,7 @@ from vidx.features.keypoints import Detector
 def benchmarks(shared, work, scenedetect):
     """For each, the arguments of its `python -m` commands. Later ones reuse earlier ones' indexes."""
     data = shared / "data"
-    voc, scenes, footage, shots = (data / name for name in ("voc", "scenes", "footage", "shots"))
+    voc, scenes, footage, shots, actions = (data / name for name in ("voc", "scenes", "footage", "shots", "actions"))
     tried = {each: work / f"{each.name}-civr07-unlabelled" for each in (voc, scenes)}
     grids = ["vidx", "experiment", "civr07", "lip06", "--index"]
     papers = [[*grids, to, "--train", each / "train.csv", "--test", each / "test.csv"] for each, to in tried.items()]
@@ -30,6 +30,8 @@ def benchmarks(shared, work, scenedetect):
         "job": [["benchmarks.concepts.job", shared, work]],
         "kernels": [["benchmarks.concepts.kernels", voc, work]],
         "video": [["benchmarks.concepts.video", scenes, work]],
+        "actions": [["benchmarks.motion.actions", actions, work, "--profile", name] for name in ("default", "neural")],
+        "cameras": [["benchmarks.motion.cameras", voc / "images", work]],
         "few-labels": [["benchmarks.concepts.few_labels", scenes, work]],
         "calibration": [["benchmarks.concepts.calibration", scenes, work]],
         "by-example": [["benchmarks.concepts.by_example", voc, work]],
@@ -44,7 +46,9 @@ def benchmarks(shared, work, scenedetect):
             *([accuracy, large, *options] for options in ([], ["--every-frame"], ["--scenedetect", scenedetect])),
         ],
         "moments": [["benchmarks.moments", shared, work]],
-        "shots-speed": [["benchmarks.shots.speed", work / "videos", footage, "--scenedetect", scenedetect]],
+        "shots-speed": [
+            ["benchmarks.shots.speed", work / "videos", footage, "--clips", actions, "--scenedetect", scenedetect]
+        ],
         "interfaces": [["benchmarks.interfaces", shared, work / "videos", work]],
         "keypoints": [["benchmarks.keypoints.speed", voc / "images"]],
         "keypoints-quality": [

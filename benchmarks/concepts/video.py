@@ -49,7 +49,7 @@ def render(photographs, folder, limit=None):
 
 def score(folder, profile):
     """The number of shots found, and mean AP."""
-    index = vidx.open(folder / "index")
+    index = vidx.open(folder / f"index-{profile}")
     index.ingest(folder, profile=profile)
     index.label(folder / "train.csv")
     index.train()
@@ -64,7 +64,8 @@ def main():
     shutil.rmtree(folder := arguments.work / "video", ignore_errors=True)
     shots = render(arguments.photographs, folder)
     print_head("Profile", "True shots", "Shots found", "Mean AP")
-    print_row("`civr07`", shots, *score(folder, "civr07"))
+    for profile in ("civr07", "default"):
+        print_row(f"`{profile}`", shots, *score(folder, profile))
 
 
 if __name__ == "__main__":

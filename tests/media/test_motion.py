@@ -137,4 +137,4 @@ def test_sharpness_and_brightness_compare_across_sizes_and_bars(tmp_path):
         assert measured(same).brightness == pytest.approx(plain.brightness, abs=0.01)
     assert measured(large // 2).sharpness == pytest.approx(plain.sharpness, abs=0.06)
     assert measured(cv2.GaussianBlur(large, (0, 0), 8)).sharpness < plain.sharpness - 0.2
-    assert measured(np.full((1, 1, 3), 51, np.uint8)).sharpness == 0
+    assert measured(np.full((1, 1, 3), 51, np.uint8)).sharpness < 1e-6

@@ -50,7 +50,7 @@ def _dense_flows(frames: np.ndarray) -> np.ndarray:
     """From each frame to the next, with y as the imaginary part."""
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
     search.setFinestScale(0)
-    search.setGradientDescentIterations(8)
+    search.setGradientDescentIterations(16)
     # Patch matching alone gives blocks of flow. Refinement makes their edges follow the subject's.
     search.setVariationalRefinementIterations(1)
     flows = np.zeros((len(frames) - 1, *frames.shape[1:], 2), np.float32)
