@@ -24,13 +24,17 @@ class Scene:
     actors: list
     """The picture that each moving thing is cut out of."""
     drawn: bool = False
+    wall: bool = False
+    """Whether the pictures hang side by side. Otherwise they are the frames of a take."""
 
 
 def choose_scene(sources, random):
     kind = random.random()
-    if kind < 0.3:
-        return Scene(sources.take(random), [sources.photograph(random) for _ in range(random.random() < 0.25)])
-    if kind < 0.41:
+    if kind < 0.58:
+        return Scene(sources.take(random), [sources.photograph(random) for _ in range(random.random() < 0.12)])
+    if kind < 0.6:
+        return Scene([sources.photograph(random) for _ in range(4)], [], wall=True)
+    if kind < 0.68:
         return Scene([graphic(random)], [graphic(random) for _ in range(random.choice([0, 0, 1, 2]))], drawn=True)
     ground = sources.photograph(random)
     count = random.choice([0, 0, 1, 1, 1, 2, 3])
@@ -60,40 +64,59 @@ def mix(under, over, share):
 
 def film(scene, count, random, pace):
     """`pace` scales every speed: about 0.3 for an interview, and 3 for an action sequence."""
-    frames = _background(scene, count, random, pace)
+    frames = _travel(scene, count, random) if scene.wall else _background(scene, count, random, pace)
     for actor in scene.actors:
         _add_actor(frames, actor, random, pace)
-    if not scene.drawn and random.random() < 0.3:
+    if not scene.drawn and random.random() < (0.3 if len(scene.pictures) == 1 else 0.05):
         _ripple(frames, random, pace)
     return frames
+
+
+def _travel(scene, count, random):
+    """A steady move along a row of pictures, which is slower than a push."""
+    axis = random.choice([1, 1, 1, 0])
+    wall = np.concatenate([cv2.resize(each, SIZE, interpolation=cv2.INTER_AREA) for each in scene.pictures], axis)
+    speed = SIZE[1 - axis] / random.uniform(34, 110) * random.choice([-1, 1])
+    centres = CENTRE + np.outer(random.uniform(0, 500) + speed * np.arange(count), (axis, 1 - axis))
+    return np.array([view_of(wall, centre, 1, 0, border=cv2.BORDER_WRAP) for centre in centres], np.float32)
+
+
+def _moments(count, length, random):
+    """Which of a take's frames to show: slowed, hastened or backwards, and now and then with a few lost."""
+    speed = random.choice([0.25, 0.5, 1, 2, 3, 5], p=[0.03, 0.07, 0.6, 0.18, 0.09, 0.03])
+    steps = np.full(count, speed)
+    if speed <= 1 and random.random() < 0.15:
+        steps += (random.random(count) < 0.06) * random.integers(1, 4, count)
+    # A short take plays forwards and backwards.
+    places = random.uniform(0, max(length - steps.sum(), 1)) + np.cumsum(steps)
+    return _fold(places, length - 1).round().astype(int)[:: random.choice([-1, 1])]
 
 
 def _background(scene, count, random, pace):
     pictures, real = scene.pictures, len(scene.pictures) > 1
     zoom = log_uniform(random, 1, 1.1 if scene.drawn or (real and random.random() < 0.6) else 2.2)
     size = (int(WIDTH * zoom * random.uniform(1, 1.25)), int(HEIGHT * zoom))
-    speed = random.choice([0.5, 1, 1, 1, 1, 2, 2, 3]) * random.choice([-1, 1])
-    # A short take plays forwards and backwards.
-    moments = _fold(random.uniform(0, len(pictures)) + speed * np.arange(count), len(pictures) - 1).round().astype(int)
-    scaled = {n: cv2.resize(pictures[n], size, interpolation=cv2.INTER_AREA) for n in set(moments)}
+    moments = _moments(count, len(pictures), random)
+    resampling = cv2.INTER_LINEAR if real else cv2.INTER_AREA
+    scaled = {n: cv2.resize(pictures[n], size, interpolation=resampling) for n in set(moments)}
 
     velocity, scale, angle = np.zeros((count, 2)), np.zeros(count), np.zeros(count)
-    if random.random() < (0.35 if real or scene.drawn else 0.7):
+    if random.random() < (0.4 if real or scene.drawn else 0.75):
         heading = random.normal(size=2) * (1, 0.4)
         if random.random() < 0.65:
             velocity += pace * log_uniform(random, 0.1, 2.5) * (heading + 0.5 * wander(random, count, 12, (2,)))
         if random.random() < 0.4:
             velocity += pace * log_uniform(random, 0.1, 1.5) * wander(random, count, random.uniform(0.6, 4), (2,))
             angle += pace * random.uniform(0, 0.02) * wander(random, count, 6)
-        if random.random() < 0.12:
+        if random.random() < 0.15:
             velocity += log_uniform(random, 4, 22) * heading * bump(random, count, random.uniform(1, 8))[:, None]
-        if random.random() < 0.4:
-            scale += pace * log_uniform(random, 0.001, 0.015) * random.choice([-1, 1])
+        if random.random() < 0.5:
+            scale += pace * log_uniform(random, 0.001, 0.02) * random.choice([-1, 1])
         if random.random() < 0.07:
             scale += random.normal(0, 0.07) * bump(random, count, random.uniform(2, 8))
         if random.random() < 0.05:
             angle += random.normal(0, 0.025) * np.arange(count)
-    elif random.random() < 0.3:
+    elif random.random() < (0.12 if real else 0.3):
         # A rostrum camera or an animation: at rest, then one smooth move, which has much in common with a push.
         move = np.minimum(bump(random, count, log_uniform(random, 4, 60)) * random.choice([1, 3]), 1)
         if random.random() < 0.65:

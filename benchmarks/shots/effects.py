@@ -14,9 +14,20 @@ def grade(frames, random, strength):
     gain = np.exp(-abs(random.normal(0, 0.7 * strength)) + 0.1)
     matrix *= gain * np.exp(random.normal(0, 0.2 * strength, (3, 1)))
     lift = random.choice([0, random.uniform(0, 200 * max(0, 1 - gain)), -random.uniform(0, 70 * strength * gain)])
-    rows = frames.reshape(-1, WIDTH, 3)
-    cv2.transform(rows, np.column_stack([matrix, np.full(3, lift)]), rows)
-    np.clip(frames, 0, 255, out=frames)
+    _recolour(frames, matrix, np.full(3, lift))
+
+
+def match_colours(frames, model, share):
+    """Move the mean and the contrast of each colour towards those of another frame, as a colourist does."""
+    (mean, spread), (wanted_mean, wanted_spread) = (np.squeeze(cv2.meanStdDev(each)) for each in (frames[0], model))
+    gain = np.clip((wanted_spread + 4) / (spread + 4), 0.4, 2) ** share
+    _recolour(frames, np.diag(gain), mean + share * (wanted_mean - mean) - gain * mean)
+
+
+def _recolour(frames, matrix, lift):
+    affine = np.column_stack([matrix, lift]).astype(np.float32)
+    for frame in frames:
+        np.clip(cv2.transform(frame, affine), 0, 255, out=frame)
 
 
 def disturb(frames, sources, random, busyness, drawn):
@@ -37,14 +48,15 @@ def _patches(random, cells):
 
 
 def _relight(frames, random):
-    """Exposure that drifts, flickers or steps, over the whole picture or a part."""
+    """Exposure that drifts, flickers, steps or swells, over the whole picture or a part."""
     count = len(frames)
     step = np.clip((np.arange(count) - random.uniform(0, count)) / log_uniform(random, 1, 25), 0, 1)
     change = [
         random.uniform(0.05, 0.3) * wander(random, count, random.uniform(4, 15)),
         random.uniform(0.03, 0.25) * wander(random, count, random.uniform(0.4, 1.5)),
         (step - random.integers(2)) * random.uniform(-0.75, 0.75),
-    ][random.integers(3)]
+        bump(random, count, log_uniform(random, 1.5, 12)) * random.uniform(-0.8, 0.9),
+    ][random.integers(4)]
     where = np.ones((HEIGHT, WIDTH)) if random.random() < 0.5 else 1.5 * _patches(random, 3)
     where = (where[..., None] * np.exp(random.normal(0, 0.3, 3))).astype(np.float32)
     for frame, amount in zip(frames, change.tolist(), strict=True):
@@ -98,6 +110,42 @@ def caption(frames, random, lasting=False):
         if shown:
             share = mask * (GRID[..., 0] < shown * WIDTH) if slides else mask * float(shown)
             frames[n] = mix(frames[n], paint, share)
+
+
+def logo(frames, random):
+    """A station's mark or a score in a corner, solid or half seen through."""
+    width, height = random.integers(8, 40), random.integers(6, 18)
+    left, top = random.choice([4, WIDTH - 4 - width]), random.choice([4, HEIGHT - 4 - height])
+    mark = cv2.resize(graphic(random), (width, height), interpolation=cv2.INTER_AREA).astype(np.float32)
+    corner = frames[:, top : top + height, left : left + width]
+    corner += (mark - corner) * np.float32(random.choice([0.5, 1, 1]))
+
+
+def ticker(frames, random):
+    """Words that crawl along the bottom of the picture."""
+    height, bottom, ground = random.integers(5, 13), HEIGHT - random.integers(0, 8), colour(random)
+    top = (HEIGHT - height) // 2
+    words = np.hstack([lettering(random, 1, 0.6 * height)[top : top + height] for _ in range(4)])
+    band = ground + words[..., None] * ((0 if ground.mean() > 150 else 255) - ground)
+    for frame, start in zip(frames, np.arange(len(frames)) * random.uniform(0.4, 2), strict=True):
+        frame[bottom - height : bottom] = band.take(int(start) + np.arange(WIDTH), axis=1, mode="wrap")
+
+
+def pass_by(frames, sources, random):
+    """Something rigid, such as a van or a held-up card, comes in, may rest, and goes. It never fills the picture."""
+    count, size = len(frames), (np.array(SIZE) * random.uniform(0.4, 0.88) * random.uniform(0.85, 1.05, 2)).astype(int)
+    if random.random() < 0.6:
+        frames[:] = frames[0]
+    skin = cv2.resize(sources.photograph(random), size.tolist(), interpolation=cv2.INTER_AREA)
+    sprite = np.dstack([skin, np.ones(skin.shape[:2])]).astype(np.float32)
+    rest = random.uniform(-1, 1, 2) * (np.array(SIZE) - size) / 2 * random.choice([0, 1])
+    heading = np.array([(1, 0), (1, 0), (1, 0), (0, 1)][random.integers(4)]) * random.choice([-1, 1])
+    move, stay = log_uniform(random, 6, 30), random.choice([0, random.uniform(5, 60)])
+    times = np.arange(count) - random.uniform(0.1, 0.9) * count - random.choice([-0.5, 0, 0.5]) * stay
+    away = np.maximum(np.abs(times) - stay / 2, 0) / move * np.where(times < 0, -1, random.choice([1, 1, -1]))
+    for n in np.flatnonzero(np.abs(away) < 1.2):
+        view = view_of(sprite, size / 2 - rest - away[n] * heading * SIZE, 1, 0, border=cv2.BORDER_CONSTANT)
+        frames[n] = mix(frames[n], cv2.cvtColor(view, cv2.COLOR_RGBA2RGB), view[..., 3].copy())
 
 
 def _inset(frames, sources, random):

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from benchmarks.shots.camera import CENTRE, GRID, SIZE, mix
+from benchmarks.shots.camera import CENTRE, GRID, SIZE, log_uniform, mix, view_of, wander
 from benchmarks.shots.sources import HEIGHT, WIDTH, colour, graphic
 
 
@@ -14,48 +14,106 @@ def _ramp(count, random):
     return bent.astype(np.float32)
 
 
-def _zoomed(frame, scale, border=cv2.BORDER_REFLECT):
-    matrix = cv2.getRotationMatrix2D(CENTRE.tolist(), 0, float(scale))
-    return cv2.warpAffine(frame, matrix, SIZE, borderMode=border)
+def _zoomed(frame, scale, angle=0, border=cv2.BORDER_REFLECT):
+    return view_of(frame, CENTRE, 1 / float(scale), float(angle), border=border)
 
 
 def dissolve(old, new, random):
-    share, style = _ramp(len(old), random)[:, None, None, None], random.random()
-    swell = 4 * share * (1 - share)
+    """A plain blend, or one that a move, a blur and a light may each dress up."""
+    share = _ramp(len(old), random)
+    swell = (4 * share * (1 - share)) ** np.float32(random.uniform(0.7, 2))
+    moves, blurs, shines = random.random(3) < (0.35, 0.45, 0.5) if random.random() < 0.5 else (False,) * 3
+    if moves:
+        old, new = _move(old, new, share, random)
+    if (moves or blurs or shines) and random.random() < 0.4:
+        # The effect takes its time, and hides a much quicker change of picture.
+        share = np.clip((share - random.uniform(0.35, 0.65)) * log_uniform(random, 1.5, 8) + 0.5, 0, 1)
+    frames = _blend(old, new, share.astype(np.float32)[:, None, None, None], random)
+    if blurs:
+        _blur(frames, swell, random)
+    if shines:
+        _shine(frames, swell, random)
+    return np.clip(frames, 0, 255, out=frames)
+
+
+def _blend(old, new, share, random):
+    style = random.random()
     if style < 0.08:  # mixed as light, not as code values
         return np.sqrt(old**2 * (1 - share) + new**2 * share)
-    if style < 0.14:  # additive
-        return np.minimum(old * np.minimum(1, 2 - 2 * share) + new * np.minimum(1, 2 * share), 255)
-    if style < 0.21:  # zooming through
-        depth = random.uniform(0.3, 2)
-        old = np.stack([_zoomed(frame, 1 + depth * s**2) for frame, s in zip(old, share.flat, strict=True)])
-        new = np.stack([_zoomed(frame, 1 + depth * (1 - s) ** 2) for frame, s in zip(new, share.flat, strict=True)])
-    frames = old + (new - old) * share
-    if style > 0.95 and len(old) < 16:  # hidden in a whip pan
-        shifts = (np.cumsum(swell) * random.uniform(-30, 30)).astype(int)
-        moved = (
-            np.roll(a, n, 1) * (1 - s) + np.roll(b, n - shifts[-1], 1) * s
-            for a, b, s, n in zip(old, new, share, shifts, strict=True)
-        )
-        return np.stack([cv2.blur(frame, (int(12 * s) * 2 + 1, 1)) for frame, s in zip(moved, swell.flat, strict=True)])
-    if 0.17 < style < 0.29:  # out of focus, or smeared sideways
-        reach = random.uniform(4, 24) * np.array([1, random.choice([0, 1])])
-        sizes = ((reach * s / 2).astype(int) * 2 + 1 for s in swell.flat)
-        return np.stack([cv2.blur(frame, size.tolist()) for frame, size in zip(frames, sizes, strict=True)])
-    if 0.29 < style < 0.37:  # through a flare
-        return np.minimum(frames * (1 + random.uniform(0, 1.5) * swell) + random.uniform(20, 110) * swell, 255)
-    return frames
+    if style < 0.18:  # additive, or the lighter of the two
+        combine = np.add if style < 0.15 else np.maximum
+        return combine(old * np.minimum(1, 2 - 2 * share), new * np.minimum(1, 2 * share))
+    if style < 0.22:  # the highlights or the shadows first
+        order = (old if random.random() < 0.5 else 255 - new)[..., 1:2] / 255
+        share = np.clip(2 * share - order, 0, 1)
+    return old + (new - old) * share
+
+
+def _move(old, new, share, random):
+    """Both pictures zoom, spin, whip or ripple, most where they meet."""
+    style, reach = random.random(), np.concatenate([share, share - 1]) * np.abs(np.concatenate([share, share - 1]))
+    frames = zip([*old, *new], reach.tolist(), strict=True)
+    if style < 0.6:
+        depths, spin = random.uniform(0.2, 1.2) * random.choice([1, 1, 1, -0.5], 2), random.choice([0, 0, 0, 1.5])
+        moved = [_zoomed(frame, np.exp(depths[int(far < 0)] * abs(far)), spin * far) for frame, far in frames]
+    elif style < 0.88:
+        way = np.array([(1, 0), (1, 0), (0, 1)][random.integers(3)]) * random.uniform(40, 220) * random.choice([-1, 1])
+        smears = (np.abs(way) * np.sqrt(np.abs(reach))[:, None] / (len(share) + 1)).astype(int) * 2 + 1
+        views = (view_of(frame, CENTRE + way * far, 1, 0) for frame, far in frames)
+        moved = [cv2.blur(view, smear.tolist()) for view, smear in zip(views, smears, strict=True)]
+    else:
+        waves = cv2.resize(random.normal(0, 14, (7, 7, 2)).astype(np.float32), SIZE, interpolation=cv2.INTER_CUBIC)
+        moved = [
+            cv2.remap(frame, GRID + waves * far, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+            for frame, far in frames
+        ]
+    return np.split(np.stack(moved), 2)
+
+
+def _blur(frames, swell, random):
+    """Out of focus, smeared one way, streaked from the middle, or in coarse tiles."""
+    style, reach = random.random(), log_uniform(random, 3, 28)
+    axes = np.array([(1, 1), (1, 1), (1, 0), (1, 0), (0, 1)][random.integers(5)])
+    for frame, amount in zip(frames, reach * swell, strict=True):
+        if style < 0.68:
+            frame[:] = cv2.blur(frame, ((amount * axes / 2).astype(int) * 2 + 1).tolist())
+        elif style < 0.93:
+            for part in (50, 100, 200):
+                frame[:] = (frame + _zoomed(frame, 1 + amount / part)) / 2
+        else:
+            tiles = cv2.resize(frame, [int(side / (1 + amount / 2)) for side in SIZE])
+            frame[:] = cv2.resize(tiles, SIZE, interpolation=cv2.INTER_NEAREST)
+
+
+def _shine(frames, swell, random):
+    """A flash, a bloom of the highlights, a coloured leak of light or a dip, any of which may flicker."""
+    style, power = random.random(), random.uniform(0.3, 1.6)
+    tint = np.array([(1, 1, 1), (1, 1, 1), (1, 0.7, 0.3), random.uniform(0.3, 1, 3)][random.integers(4)], np.float32)
+    gain, lift = random.uniform(0, 2), random.uniform(10, 130)
+    amounts = power * swell * (random.uniform(0.3, 1.3, len(swell)) if random.random() < 0.2 else 1)
+    leaks = wander(random, len(frames), random.uniform(2, 8), (3, 3, 1))
+    for frame, amount, leak in zip(frames, amounts.tolist(), leaks, strict=True):
+        if style < 0.35:
+            frame += amount * tint * (gain * frame + lift)
+        elif style < 0.62:
+            frame += 2 * amount * tint * cv2.blur(frame * frame / 255, (15, 15))
+        elif style < 0.85:
+            frame += 130 * amount * cv2.resize(np.maximum(leak + 1, 0) * tint, SIZE, interpolation=cv2.INTER_CUBIC)
+        else:
+            frame /= 1 + 2 * amount
 
 
 def fade(old, new, random):
     """Out to a flat colour and in again, either half of which may be a cut."""
     count = len(old)
-    flat = [np.float32(0), np.float32(255), colour(random)][random.choice(3, p=[0.6, 0.34, 0.06])]
+    flat = [np.float32(0), np.float32(255), colour(random)][random.choice(3, p=[0.54, 0.4, 0.06])]
     hold = int(count * random.choice([0, 0, 0.1, 0.25, 0.4]))
     out = round((count - hold) * random.choice([0, 1, 0.5, 0.5, random.uniform(0.2, 0.8)]))
     depth = np.concatenate([_ramp(out, random), np.ones(hold), _ramp(count - hold - out, random)[::-1]])
-    depth = (depth / depth.max() * random.choice([1, 1, 1, 0.88])).astype(np.float32)[:, None, None, None]
+    depth = (depth / depth.max() * random.choice([1, 1, 1, 0.88, 0.75])).astype(np.float32)[:, None, None, None]
     frames = np.concatenate([old[:out], new[out:]])
+    if random.random() < 0.2:
+        _blur(frames, depth.ravel(), random)
     if random.random() < 0.35:  # by exposure, so that highlights or shadows go last
         return np.clip(frames + np.sign(flat - 127.5) * 255 * depth, 0, 255)
     return frames + (flat - frames) * depth
@@ -67,6 +125,8 @@ def wipe(old, new, random):
         return _slide(old, new, share, random)
     if 0.25 < style < 0.33:
         return _grow(old, new, share) if random.random() < 0.5 else _grow(new[::-1], old[::-1], share)[::-1]
+    if 0.33 < style < 0.39:
+        return _squeeze(old, new, share, random)
     order = _wipe_order(random)
     softness = random.choice([0.01, 0.01, 0.05, 0.2, 0.5])
     border = random.choice([0, 0, 0, 0.03, 0.1, 0.35])
@@ -93,6 +153,7 @@ def _wipe_order(random):
         np.arctan2(x, y),
         blocks,
         boxes,
+        np.hypot(x, y) * (1 + 0.35 * np.cos(random.integers(3, 7) * np.arctan2(x, y))),
     ]
     order = orders[random.integers(len(orders))] * random.choice([-1, 1])
     return (order - order.min()) / np.ptp(order)
@@ -110,11 +171,19 @@ def _slide(old, new, share, random):
     return frames
 
 
+def _squeeze(old, new, share, random):
+    """The two pictures share the width, as the faces of a turning cube do."""
+    step, frames = random.choice([-1, 1]), []
+    for a, b, done in zip(old, new, (share * WIDTH).astype(int).clip(1, WIDTH - 1).tolist(), strict=True):
+        frames.append(np.hstack([cv2.resize(b, (done, HEIGHT)), cv2.resize(a, (WIDTH - done, HEIGHT))][::step]))
+    return np.stack(frames)
+
+
 def _grow(old, new, share):
     """The new picture grows from the middle."""
     full = np.ones((HEIGHT, WIDTH), np.float32)
     layers = zip(old, new, share, strict=True)
-    return np.stack([mix(a, _zoomed(b, s), _zoomed(full, s, cv2.BORDER_CONSTANT)) for a, b, s in layers])
+    return np.stack([mix(a, _zoomed(b, s), _zoomed(full, s, 0, cv2.BORDER_CONSTANT)) for a, b, s in layers])
 
 
 JOINS = {"dissolve": dissolve, "fade": fade, "wipe": wipe}

@@ -2,57 +2,64 @@
 
 import string
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from benchmarks.shots.real_clips import clip_truth, runs_between, share_of
 
 WIDTH, HEIGHT = 128, 96
 
-# Runs of frames that hold no transition (model-labelled from contact sheets), and how often to draw on each file.
-TAKES = {
-    "footage/bigbuckbunny.mp4": (3, [(0, 132)]),
-    "footage/cityCC0.mpg": (2, [(0, 116), (116, 190)]),
-    "footage/cockatoo.mp4": (6, [(0, 280)]),
-    "footage/nasa_13013.mp4": (3, [(0, 142), (184, 240), (240, 390)]),
-    "footage/oa4_launch.webm": (2, [(0, 74), (74, 194)]),
-    "footage/wannaworktogether.mp4": (4, [(210, 620), (620, 1000), (1000, 1550), (1700, 2280), (2510, 2715)]),
-    "containers/exo_sample.flv": (1, [(0, 30)]),
-    "containers/exo_bear-vp9-odd-dimensions.webm": (1, [(0, 30)]),
+# Runs of frames that hold no transition (model-labelled from contact sheets). They are only trained on.
+_FOOTAGE = {
+    "footage/bigbuckbunny.mp4": [(0, 132)],
+    "footage/cityCC0.mpg": [(0, 116), (116, 190)],
+    "footage/cockatoo.mp4": [(0, 280)],
+    "footage/nasa_13013.mp4": [(0, 142), (184, 240), (240, 390)],
+    "footage/oa4_launch.webm": [(0, 74), (74, 194)],
+    "footage/wannaworktogether.mp4": [(210, 620), (620, 1000), (1000, 1550), (1700, 2280), (2510, 2715)],
 }
+# The exercises are many and alike, and the footage is the only professional work.
+_WEIGHTS = {"actions": 1, "clips": 2.5, "footage": 8}
+_SHORTEST_TAKE = 20
 
 
 class Sources:
-    """`part` is 'train' or 'test'. They share the few real takes, but no photograph."""
+    """`part` is 'train' or 'test'. They share no photograph and no recording."""
 
     def __init__(self, data: Path, part: str):
         photographs = sorted(data.glob("voc/images/*.jpg")) + sorted(data.glob("scenes/images/*.jpg"))
-        self._photographs = [path for n, path in enumerate(photographs) if (n % 8 == 0) == (part == "test")]
-        self._data = data
+        self._photographs = share_of(photographs, part, 8)
+        runs = {path: runs_between(truth) for path, truth in clip_truth(data, part).items()}
+        runs |= {data / name: each for name, each in _FOOTAGE.items() if part == "train"}
+        self._files = [(path, tuple(each)) for path, each in runs.items()]
+        weights = np.array([_WEIGHTS[path.relative_to(data).parts[0]] for path in runs])
+        self._chances = weights / weights.sum()
 
     def photograph(self, random):
         path = self._photographs[random.integers(len(self._photographs))]
         return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR_RGB)
 
     def take(self, random):
-        weights = np.array([weight for weight, _ in TAKES.values()])
-        takes = _takes(self._data, str(random.choice(list(TAKES), p=weights / weights.sum())))
+        while not (takes := _takes(*self._files[random.choice(len(self._files), p=self._chances)])):
+            pass
         return takes[random.integers(len(takes))]
 
 
 @cache
-def _takes(data, name):
-    runs = TAKES[name][1]
-    takes = [[] for _ in runs]
-    with av.open(data / name) as file:
-        for number, frame in enumerate(file.decode(max(file.streams.video, key=lambda s: s.codec_context.width))):
-            for take, (start, end) in zip(takes, runs, strict=True):
-                if start <= number < end:
-                    take.append(frame.to_ndarray(width=256, height=176, format="rgb24", interpolation="AREA"))
-            if number >= runs[-1][1]:
-                break
-    return takes
+def _takes(path, runs):
+    scaler = VideoReformatter()
+    with av.open(path) as file:
+        decoded = file.decode(max(file.streams.video, key=lambda stream: stream.codec_context.width))
+        frames = [
+            scaler.reformat(frame, 160, 120, "rgb24", interpolation="AREA", threads=1).to_ndarray().copy()
+            for frame in islice(decoded, runs[-1][1])
+        ]
+    return [take for start, end in runs if len(take := frames[start:end]) >= _SHORTEST_TAKE]
 
 
 def colour(random):

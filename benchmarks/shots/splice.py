@@ -22,7 +22,7 @@ from benchmarks.shots.sources import Sources, colour
 from tests.media.clips import write_video
 
 FRAMES = 400
-_LENGTHS = {"dissolve": (2, 80), "fade": (3, 80), "wipe": (5, 50)}
+_LENGTHS = {"dissolve": (2, 120), "fade": (3, 80), "wipe": (5, 50)}
 
 
 @dataclass
@@ -32,13 +32,22 @@ class Style:
     shot_frames: float
     pace: float
     gradual_share: float
+    gradual_frames: float
     busyness: float
+    likeness: float
+    """How far each shot is graded to look like the one before, from 0 to 1."""
 
 
 def splice(sources, random):
     """The frames of one video, and its transitions as (kind, first, last)."""
+    shot_frames = log_uniform(random, 7, 90)
     style = Style(
-        log_uniform(random, 9, 90), log_uniform(random, 0.3, 3), random.uniform(0.1, 0.7), random.uniform(0.3, 2.2)
+        shot_frames=shot_frames,
+        pace=log_uniform(random, 0.3, 3),
+        gradual_share=random.uniform(0.1, 0.85),
+        gradual_frames=2.1 * np.sqrt(shot_frames) * log_uniform(random, 0.5, 2),
+        busyness=random.uniform(0.3, 2.2),
+        likeness=random.choice([0, 0, random.uniform(0.5, 1)]),
     )
     frames, transitions = _edit(sources, random, style)
     if random.random() < 0.35:
@@ -47,6 +56,9 @@ def splice(sources, random):
         effects.frame_in(frames, sources, random)
     if random.random() < 0.25:
         effects.caption(frames, random, lasting=True)
+    for overlay, chance in [(effects.logo, 0.35), (effects.ticker, 0.15)]:
+        if random.random() < chance:
+            overlay(frames, random)
     frames, transitions = _convert_rate(frames, transitions, random)
     if random.random() < 0.2:
         grain = random.standard_normal((23, *frames.shape[1:3], 1), np.float32) * np.float32(random.uniform(1, 5))
@@ -65,19 +77,23 @@ def _edit(sources, random, style):
         # Shots of a few frames come in bursts.
         if burst := random.random() < (0.6 if burst else 0.04):
             body, next_kind, overlap = random.choice([1, 2, 2, 3, 3, 4, 5, 6, 7]), "cut", 0
-        body = max(body, 6) if head or overlap else body
+        body = max(body, 4) if head or overlap else body
         flat = not was_flat and not head and not overlap and body > 5 and random.random() < 0.06
         jump = random.integers(12, 50) if body > 16 and not flat and random.random() < 0.1 else 0
         for attempt in range(99):
-            if not scene or attempt or random.random() > 0.14 or body < 6:
+            if not scene or attempt or random.random() > (0.25 if head else 0.14) or body < 6:
                 scene = choose_scene(sources, random)
             shot = film(scene, head + body + overlap + jump, random, style.pace * log_uniform(random, 0.5, 2))
             effects.grade(shot, random, random.choice([0.05, 0.05, 0.4]))
+            if pieces and style.likeness and not (was_flat or scene.drawn):
+                effects.match_colours(shot, pieces[-1][-1], style.likeness)
             if flat:
                 shot[:] = colour(random)
-            if not pieces or _differ(pieces[-1], shot[head:], 0.5 if head else 0.3):
+            if not pieces or _differ(pieces[-1], shot[head:], 0.4 if head else 0.3):
                 break
         shot, jump_at = _jump_cut(shot, head + body // 2, jump)
+        if not (flat or jump_at) and body > 20 and random.random() < 0.13:
+            effects.pass_by(shot, sources, random)
         if not flat:
             effects.disturb(shot, sources, random, style.busyness, scene.drawn)
         if head:
@@ -97,8 +113,8 @@ def _edit(sources, random, style):
 def _choose_join(random, style):
     if random.random() > style.gradual_share:
         return "cut", 0
-    kind = str(random.choice(list(JOINS), p=[0.57, 0.27, 0.16]))
-    return kind, int(np.clip(random.lognormal(np.log(14), 0.75), *_LENGTHS[kind]))
+    kind = str(random.choice(list(JOINS), p=[0.67, 0.2, 0.13]))
+    return kind, int(np.clip(style.gradual_frames * random.lognormal(0, 0.7), *_LENGTHS[kind]))
 
 
 def _jump_cut(shot, at, frames):
