@@ -38,6 +38,7 @@ def benchmarks(shared, work, scenedetect):
         "teaching": [["benchmarks.teaching", shared, "--index", work / "voc-default-unlabelled"]],
         "shots": [
             [accuracy, shots],
+            [accuracy, data, "--clips"],
             [*splice, small, "--videos", "150"],
             [accuracy, small],
             [*splice, large, "--videos", "16", "--size", "1280x720"],

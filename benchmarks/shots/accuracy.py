@@ -1,6 +1,6 @@
 """Score `vidx shots` on a folder of videos with a `boundaries.csv`, spliced or real.
 
-usage: python -m benchmarks.shots.accuracy SET_DIR [--every-frame] [--scenedetect PROGRAM] [--errors]
+usage: python -m benchmarks.shots.accuracy SET_DIR [--clips] [--every-frame] [--scenedetect PROGRAM] [--errors]
 
 A shot start matches one true transition if it lies within it, give or take two frames. Cuts are matched first.
 """
@@ -13,6 +13,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.shots.real_clips import clip_truth
 from benchmarks.shots.splice import read_truth
 from vidx.media.scan import scan
 from vidx.media.shots import takes
@@ -21,11 +22,17 @@ SLACK = 2
 
 
 def match(truth, found):
-    """Pairs of a true transition (kind, first, last) and a found one (kind, frame). Either may be None."""
+    """Pairs of a true transition (kind, first, last) and a found one (kind, frame). Either may be None.
+
+    A stretch whose kind is 'unclear' need not be found, and what is found in it is not counted.
+    """
     unused, pairs = list(found), []
-    for true in sorted(truth, key=lambda each: (each[0] != "cut", each[1])):
+    for true in sorted(truth, key=lambda each: (each[0] == "unclear", each[0] != "cut", each[1])):
         _, first, last = true
         near = [each for each in unused if first - SLACK <= each[1] <= last + SLACK]
+        if true[0] == "unclear":
+            unused = [each for each in unused if each not in near]
+            continue
         pairs.append((true, min(near, key=lambda each: abs(2 * each[1] - first - last), default=None)))
         if near:
             unused.remove(pairs[-1][1])
@@ -64,12 +71,14 @@ def by_scenedetect(program, path):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--clips", action="store_true", help="the folder is the test data: score its held-out clips")
     parser.add_argument("--every-frame", action="store_true", help="decode high definition in full, for comparison")
     parser.add_argument("--scenedetect", metavar="PROGRAM", help="score PySceneDetect's adaptive detector instead")
     parser.add_argument("--errors", action="store_true", help="list every miss and false alarm")
     arguments = parser.parse_args()
     pairs = []
-    for path, truth in read_truth(arguments.folder).items():
+    truths = clip_truth(arguments.folder, "test") if arguments.clips else read_truth(arguments.folder)
+    for path, truth in truths.items():
         peer = arguments.scenedetect
         pairs += (new := match(truth, by_scenedetect(peer, path) if peer else by_vidx(path, not arguments.every_frame)))
         for true, found in new:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidx.media.decoder import Replay
-from vidx.media.measures import Pyramid, flat_cuts, measure
+from vidx.media.measures import flat_cuts
 from vidx.media.network import CLASSES, CONTEXT, classify
+from vidx.media.pyramid import Pyramid
 from vidx.media.shrinking import Shrinker
 from vidx.media.slides import slide_changes
 from vidx.media.thumbnails import Thumbnail
@@ -68,7 +69,7 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     frames["skipped"] = [thumbnail.pixels is None for thumbnail in window]
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
     frames["blank"], frames["sharpness"] = pyramid.blank, pyramid.sharpness
-    frames["chances"] = classify(measure(pyramid))
+    frames["chances"] = classify(pyramid)
     cut = [name == "cut" for name in CLASSES]
     frames["chances"][flat_cuts(pyramid)] = cut
     times_s = np.array([thumbnail.time_s for thumbnail in window])

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from vidx.media.measures import Pyramid
 from vidx.media.pictures import Pixels
+from vidx.media.pyramid import Pyramid
 from vidx.media.shrinking import HEIGHT, WIDTH
 
 # Two frames are compared across a gap, which a quick dissolve fits into, and each must then hold for a while.
@@ -66,10 +66,12 @@ def _frames_to_compare(times_s: NDArray[np.float64]) -> NDArray[np.intp]:
 
 def _may_differ(pyramid: Pyramid, compared: NDArray[np.intp]) -> NDArray[np.bool_]:
     """A quick test on small pictures, which nearly all ordinary footage fails."""
-    earlier, before, after, later = (pyramid.at(pyramid.luma)[..., each] for each in compared)
-    steady = np.maximum(np.abs(before - earlier), np.abs(later - after)) < 1.5
-    changed = steady & (np.abs(after - before) > 1.5)
-    return np.asarray((steady.mean(axis=(0, 1)) > _STEADY_SHARE) & (changed.sum(axis=(0, 1)) >= 6))
+    earlier, before, after, later = pyramid.luma[compared]
+    # These are sums of 16 pixels, so this is a level and a half.
+    slight = 24
+    steady = np.maximum(np.abs(before - earlier), np.abs(later - after)) < slight
+    changed = steady & (np.abs(after - before) > slight)
+    return np.asarray((steady.mean(axis=(1, 2)) > _STEADY_SHARE) & (changed.sum(axis=(1, 2)) >= 6))
 
 
 def _luma(thumbnails: Sequence[Pixels], frames: list[int]) -> NDArray[np.int16]:
@@ -83,10 +85,10 @@ def _replaced_text(old: NDArray[np.int16], new: NDArray[np.int16]) -> NDArray[np
     """
     step, wobble = new[0] - old[0], np.maximum(np.ptp(old, axis=0), np.ptp(new, axis=0))
     # A presenter or a ticker has steady pixels among its moving ones, so whole blocks are left out.
-    moving = _in_blocks(wobble > _STEADY_LEVELS + np.abs(step) // 4) > 0.25
+    moving = _in_blocks(wobble > _STEADY_LEVELS + (np.abs(step) >> 2)) > 4
     text = (np.abs(step) > _CHANGED_LEVELS + 2 * wobble) & ~moving
     body = text[_BODY]
-    lighter, darker = np.sum(body & (step[_BODY] > 0)), np.sum(body & (step[_BODY] < 0))
+    lighter, darker = int(np.count_nonzero(body & (step[_BODY] > 0))), int(np.count_nonzero(body & (step[_BODY] < 0)))
     # A caption or a bullet point that appears changes pixels one way only. A flash or a new light changes most.
     if lighter + darker < _LEAST_PIXELS or min(lighter, darker) < _LEAST_PIXELS / 4 or text.mean() > 0.4:
         return None
@@ -97,7 +99,7 @@ def _replaced_text(old: NDArray[np.int16], new: NDArray[np.int16]) -> NDArray[np
     if min(_plain_share(old[0]), _plain_share(new[0])) > _PLAIN_SHARE:
         return text if len(widths) >= 2 or sum(widths) > _LONE_LINE else None
     # Over a picture, only a page of text is a slide. A picture that is set into another changes solid blocks.
-    solid = (_in_blocks(text) > 0.9)[text].mean()
+    solid = (_in_blocks(text) > 14)[text].mean()
     return text if len(widths) >= 3 and max(widths) > _LONE_LINE and solid < 0.2 else None
 
 
@@ -120,10 +122,11 @@ def _moved_share(old: NDArray[np.int16], new: NDArray[np.int16], pixels: NDArray
     return float(np.sum((yy * xt * xt - 2 * xy * xt * yt + xx * yt * yt) / (xx * yy - xy * xy)) / np.sum(step * step))
 
 
-def _in_blocks(mask: NDArray[np.bool_]) -> NDArray[np.float64]:
-    """For each pixel, the share of its block of 4x4 that is set."""
-    shares = mask.reshape(HEIGHT // 4, 4, WIDTH // 4, 4).mean(axis=(1, 3))
-    return np.asarray(shares.repeat(4, axis=0).repeat(4, axis=1))
+def _in_blocks(mask: NDArray[np.bool_]) -> NDArray[np.uint8]:
+    """For each pixel, how many of the 16 in its block are set."""
+    rows = mask.view(np.uint8).reshape(HEIGHT // 4, 4, WIDTH).sum(axis=1, dtype=np.uint8)
+    counts = rows[:, ::4] + rows[:, 1::4] + rows[:, 2::4] + rows[:, 3::4]
+    return np.asarray(counts.repeat(4, axis=1).repeat(4, axis=0))
 
 
 def _plain_share(luma: NDArray[np.int16]) -> float:
