@@ -1,6 +1,6 @@
 """Write a seeded set of edited videos, and the truth about their transitions in `boundaries.csv`.
 
-usage: python -m benchmarks.shots.splice DATA_DIR OUT_DIR --part train|test --videos N [--size 1280x720]
+usage: python -m benchmarks.shots.splice DATA_DIR OUT_DIR --part train|test --videos N [--size 1280x720] [--decoys]
 
 The columns are video, type (cut or gradual), first, last (frames from 0, both included; a cut is the new shot's
 first frame) and kind. No encoder is allowed to put key frames at the cuts.
@@ -16,7 +16,8 @@ import cv2
 import numpy as np
 
 from benchmarks.shots import effects
-from benchmarks.shots.camera import SIZE, choose_scene, film, log_uniform
+from benchmarks.shots.camera import SIZE, Scene, choose_scene, film, log_uniform
+from benchmarks.shots.decoys import decoy
 from benchmarks.shots.joins import JOINS
 from benchmarks.shots.sources import Sources, colour
 from tests.media.clips import write_video
@@ -36,18 +37,20 @@ class Style:
     busyness: float
     likeness: float
     """How far each shot is graded to look like the one before, from 0 to 1."""
+    decoys: bool
 
 
-def splice(sources, random):
+def splice(sources, random, decoys=False):
     """The frames of one video, and its transitions as (kind, first, last)."""
-    shot_frames = log_uniform(random, 7, 90)
+    shot_frames = 70 if decoys else log_uniform(random, 7, 90)
     style = Style(
         shot_frames=shot_frames,
         pace=log_uniform(random, 0.3, 3),
         gradual_share=random.uniform(0.1, 0.85),
         gradual_frames=2.1 * np.sqrt(shot_frames) * log_uniform(random, 0.5, 2),
-        busyness=random.uniform(0.3, 2.2),
+        busyness=0.1 if decoys else random.uniform(0.3, 2.2),
         likeness=random.choice([0, 0, random.uniform(0.5, 1)]),
+        decoys=decoys,
     )
     frames, transitions = _edit(sources, random, style)
     if random.random() < 0.35:
@@ -79,11 +82,14 @@ def _edit(sources, random, style):
             body, next_kind, overlap = random.choice([1, 2, 2, 3, 3, 4, 5, 6, 7]), "cut", 0
         body = max(body, 4) if head or overlap else body
         flat = not was_flat and not head and not overlap and body > 5 and random.random() < 0.06
-        jump = random.integers(12, 50) if body > 16 and not flat and random.random() < 0.1 else 0
+        jump = random.integers(12, 50) if body > 16 and not (flat or style.decoys) and random.random() < 0.1 else 0
         for attempt in range(99):
-            if not scene or attempt or random.random() > (0.25 if head else 0.14) or body < 6:
+            if style.decoys:
+                scene = Scene([], [])
+            elif not scene or attempt or random.random() > (0.25 if head else 0.14) or body < 6:
                 scene = choose_scene(sources, random)
-            shot = film(scene, head + body + overlap + jump, random, style.pace * log_uniform(random, 0.5, 2))
+            count, pace = head + body + overlap + jump, style.pace * log_uniform(random, 0.5, 2)
+            shot = decoy(sources, count, random) if style.decoys else film(scene, count, random, pace)
             effects.grade(shot, random, random.choice([0.05, 0.05, 0.4]))
             if pieces and style.likeness and not (was_flat or scene.drawn):
                 effects.match_colours(shot, pieces[-1][-1], style.likeness)
@@ -92,7 +98,7 @@ def _edit(sources, random, style):
             if not pieces or _differ(pieces[-1], shot[head:], 0.4 if head else 0.3):
                 break
         shot, jump_at = _jump_cut(shot, head + body // 2, jump)
-        if not (flat or jump_at) and body > 20 and random.random() < 0.13:
+        if not (flat or jump_at or style.decoys) and body > 20 and random.random() < 0.13:
             effects.pass_by(shot, sources, random)
         if not flat:
             effects.disturb(shot, sources, random, style.busyness, scene.drawn)
@@ -174,7 +180,7 @@ def encode(path, frames, size, random):
     write_video(path, pictures(), int(random.choice([24, 25, 30])), codec, options=options | {"g": group})
 
 
-def write_set(data, folder, part, videos, size=SIZE):
+def write_set(data, folder, part, videos, size=SIZE, decoys=False):
     cv2.setNumThreads(1)
     sources = Sources(data, part)
     folder.mkdir(parents=True, exist_ok=True)
@@ -182,8 +188,8 @@ def write_set(data, folder, part, videos, size=SIZE):
         truth = csv.writer(file)
         truth.writerow(["video", "type", "first", "last", "kind"])
         for number in range(videos):
-            random = np.random.default_rng([part == "test", number])
-            frames, transitions = splice(sources, random)
+            random = np.random.default_rng([part == "test", number, decoys])
+            frames, transitions = splice(sources, random, decoys)
             encode(folder / (name := f"{number:04}.mp4"), frames, size, random)
             for kind, first, last in transitions:
                 truth.writerow([name, "cut" if kind == "cut" else "gradual", first, last, kind])
@@ -205,8 +211,9 @@ def main():
     parser.add_argument("--part", choices=["train", "test"], required=True)
     parser.add_argument("--videos", type=int, required=True)
     parser.add_argument("--size", type=lambda text: tuple(map(int, text.split("x"))), default=SIZE)
+    parser.add_argument("--decoys", action="store_true", help="fill the shots with what only looks like a transition")
     arguments = parser.parse_args()
-    write_set(arguments.data, arguments.out, arguments.part, arguments.videos, arguments.size)
+    write_set(arguments.data, arguments.out, arguments.part, arguments.videos, arguments.size, arguments.decoys)
 
 
 if __name__ == "__main__":

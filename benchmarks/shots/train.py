@@ -1,6 +1,6 @@
 """Train the shot networks on a spliced set, and write their weights. Needs PyTorch; vidx itself does not.
 
-usage: python -m benchmarks.shots.train SET_DIR [--out vidx/media/network.npz] [--steps N]
+usage: python -m benchmarks.shots.train SET_DIR... [--out vidx/media/network.npz] [--steps N] [--refine]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from benchmarks.shots.splice import read_truth, retime
+from vidx.arrays import read_arrays
 from vidx.media.container import Container
 from vidx.media.measures import cheap_measures, costly_measures
 from vidx.media.network import CLASSES, DILATIONS, WEIGHTS, evidence, for_products, in_doubt, predict, standardise
@@ -92,13 +93,15 @@ def load(folder):
     return [each for path, truth in read_truth(folder).items() for each in examples(path, truth, random)]
 
 
-def train(videos, steps):
-    """The weights of both networks. The judge learns from the doubts of the very screen that it will work with."""
+def train(videos, steps, weights=None):
+    """The weights of both networks. Given `weights`, only the judge is trained, and it starts from them."""
     torch.manual_seed(0)
     torch.set_num_threads(1)
     videos = [video for video in videos if len(video.classes) >= LENGTH]
-    weights = _scales(videos)
-    weights |= _fit("screen", weights, videos, steps // 3)
+    if not weights:
+        weights = _scales(videos)
+        weights |= _fit("screen", weights, videos, steps // 3)
+    # The judge learns from the doubts of the very screen that it will work with.
     screen = for_products(weights)
     for video in videos:
         video.screened = predict(screen, "screen", standardise(weights, "cheap", video.cheap))
@@ -113,14 +116,16 @@ def _scales(videos):
     return scales
 
 
-def _fit(name, scales, videos, steps):
-    random = np.random.default_rng(0)
-    network = Network(name, _batch(name, scales, videos, random)[0].shape[1])
+def _fit(name, weights, videos, steps):
+    start = {key.partition(".")[2]: torch.tensor(value) for key, value in weights.items() if key.startswith(name)}
+    random = np.random.default_rng([0, bool(start)])
+    network = Network(name, _batch(name, weights, videos, random)[0].shape[1])
+    network.load_state_dict(start or network.state_dict())
     optimiser = torch.optim.AdamW(network.parameters(), weight_decay=0.1, fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps, pct_start=0.1)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 1e-3 if start else 3e-3, total_steps=steps, pct_start=0.1)
     losses = []
     for step in range(1, steps + 1):
-        measures, classes, importance = _batch(name, scales, videos, random)
+        measures, classes, importance = _batch(name, weights, videos, random)
         loss = (_loss(network(measures), classes.long()) * importance).mean()
         optimiser.zero_grad()
         loss.backward()
@@ -165,11 +170,14 @@ def _loss(logits, classes):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--out", type=Path, default=WEIGHTS)
     parser.add_argument("--steps", type=int, default=STEPS)
+    parser.add_argument("--refine", action="store_true", help="go on training the judge that is in --out")
     arguments = parser.parse_args()
-    np.savez_compressed(arguments.out, **train(load(arguments.folder), arguments.steps))
+    videos = [video for folder in arguments.folders for video in load(folder)]
+    start = read_arrays(arguments.out) if arguments.refine else None
+    np.savez_compressed(arguments.out, **train(videos, arguments.steps, start))
 
 
 if __name__ == "__main__":

@@ -30,6 +30,18 @@ def pan(seed, count, size=SIZE, step=1):
     return [wide[:, left : left + width] for left in lefts]
 
 
+def visit(share, moving, resting, seed=1):
+    """A thing of this share of the width and height slides in, rests, and slides out on the other side."""
+    width, height = SIZE
+    thing = Image.fromarray(scene(seed, (int(share * width), int(share * height))))
+    rest, frames = (width - thing.width) // 2, []
+    for left in [*np.linspace(width, rest, moving), *[rest] * resting, *np.linspace(rest, -thing.width, moving)]:
+        picture = Image.fromarray(scene(0))
+        picture.paste(thing, (round(left), height // 8))
+        frames.append(np.asarray(picture))
+    return frames
+
+
 def edit(lengths, size=SIZE, seed=0):
     """Shots of these lengths in frames, joined by cuts."""
     return [frame for n, length in enumerate(lengths) for frame in pan(1000 * seed + n, length, size)]

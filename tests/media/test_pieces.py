@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from tests.media.clips import SIZE, edit, scene, write_video
+from tests.media.clips import SIZE, edit, scene, visit, write_video
 from vidx.media import classifying
 from vidx.media.analysis import analyse, keyframes_at
 from vidx.media.footage import MasterShot, MediaError
@@ -24,17 +24,6 @@ def travel(count, frames_each, axis=1, size=SIZE):
     wall, side = np.concatenate([scene(n, size) for n in range(count)], axis), size[1 - axis]
     offsets = (round(n * side / frames_each) for n in range((count - 1) * frames_each + 1))
     return [wall.take(range(offset, offset + side), axis) for offset in offsets]
-
-
-def visit(share, moving, resting, seed=1):
-    """A thing of this share of the width and height slides in, rests, and slides out on the other side."""
-    thing = Image.fromarray(scene(seed, (int(share * WIDTH), int(share * HEIGHT))))
-    rest, frames = (WIDTH - thing.width) // 2, []
-    for left in [*np.linspace(WIDTH, rest, moving), *[rest] * resting, *np.linspace(rest, -thing.width, moving)]:
-        picture = Image.fromarray(scene(0))
-        picture.paste(thing, (round(left), HEIGHT // 8))
-        frames.append(np.asarray(picture))
-    return frames
 
 
 def wait(count):

@@ -3,11 +3,12 @@ import sys
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw
+from PIL import Image, ImageDraw, ImageFilter
 
 from benchmarks.shots.accuracy import by_vidx, figures, match
+from benchmarks.shots.real_clips import clip_truth, runs_between
 from benchmarks.shots.splice import read_truth, write_set
-from tests.media.clips import edit, pan, scene, starts, write_video
+from tests.media.clips import edit, pan, scene, starts, visit, write_video
 from vidx.media.analysis import analyse
 from vidx.media.shots import detect_shots
 
@@ -77,6 +78,45 @@ def test_a_gradual_transition_is_named_and_holds_no_keyframe(tmp_path, name, len
     assert first.keyframe_s * 25 < 20 <= second.start_frame < 20 + length <= second.keyframe_s * 25
 
 
+def zoomed(frame, scale):
+    x, y = 80 / scale, 60 / scale
+    picture = Image.fromarray(frame.astype(np.uint8))
+    return np.asarray(picture.resize((160, 120), box=(80 - x, 60 - y, 80 + x, 60 + y)), float)
+
+
+DRESSES = {
+    "plain": lambda frame, swell: frame,
+    "blur": lambda frame, swell: Image.fromarray(frame.astype(np.uint8)).filter(ImageFilter.BoxBlur(int(9 * swell))),
+    "flash": lambda frame, swell: frame * (1 + swell) + 40 * swell,
+    "zoom": lambda frame, swell: zoomed(frame, 1 + swell),
+}
+
+
+@pytest.mark.parametrize(
+    ("dress", "length"), [*((dress, 8) for dress in DRESSES), ("plain", 3), ("blur", 3), ("flash", 3)]
+)
+def test_quick_dissolves_between_short_moving_shots_are_each_found_under_a_ticker(found, dress, length):
+    shots, frames = [np.array(pan(seed, 2 * length + 7, step=3), float) for seed in range(5)], pan(9, 20)
+    tail, spans = np.array(pan(9, 20 + length)[20:], float), []
+    for shot in shots:
+        spans.append(range(len(frames), len(frames) + length + 1))
+        for old, new, share in zip(tail, shot, np.arange(1, length + 1) / (length + 1), strict=False):
+            frames.append(DRESSES[dress](old + (new - old) * share, 4 * share * (1 - share)))
+        frames, tail = [*frames, *shot[length:-length]], shot[-length:]
+    frames, words = np.array([*frames, *tail], float), scene(20, (640, 12))
+    for number, frame in enumerate(frames):
+        frame[-12:] = words[:, 2 * number :][:, :160]
+    starts_found = [frame for frame, _ in found(frames)]
+    assert len(starts_found) == len(spans)
+    assert all(frame in span for frame, span in zip(starts_found, spans, strict=True))
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("share", [0.6, 0.8])
+def test_a_thing_that_crosses_a_still_scene_is_not_a_wipe(found, share, seed):
+    assert found([*[scene(0)] * 40, *visit(share, 15, 30, seed), *[scene(0)] * 40]) == []
+
+
 def test_a_fade_with_a_pause_is_one_transition_and_opening_and_closing_fades_are_none(found):
     levels = np.minimum(np.minimum(np.arange(60), np.arange(60)[::-1]) / 12, 1)[:, None, None, None]
     pause = [BLACK] * 30
@@ -95,8 +135,9 @@ def test_pans_are_not_transitions(found, step):
     assert found([scene(1, (160, 120))] * 40 if not step else pan(1, 80, step=step)) == []
 
 
-def test_a_zoom_is_not_a_transition(found):
-    picture = Image.fromarray(scene(1, (640, 480)))
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_zoom_is_not_a_transition(found, seed):
+    picture = Image.fromarray(scene(seed, (640, 480)))
     margins = np.clip(np.arange(70) - 20, 0, 30) * 6
     assert found([picture.resize((160, 120), box=(m, 0.75 * m, 640 - m, 480 - 0.75 * m)) for m in margins]) == []
 
@@ -139,6 +180,21 @@ def test_the_scorer_matches_each_start_once():
     scores = figures(match(truth, [("cut", 22), ("cut", 52), ("wipe", 74), ("fade", 78), ("cut", 99)]))
     assert (scores["precision"], scores["recall"], scores["f1"]) == (0.6, 0.75, 0.667)
     assert (scores["cuts_exact"], scores["gradual_recall"], scores["named_right"]) == (0.5, 0.5, 0.667)
+
+
+def test_the_scorer_passes_over_unclear_stretches():
+    pairs = match([("unclear", 10, 40), ("cut", 42, 42), ("unclear", 60, 60)], [("cut", 12), ("cut", 30), ("cut", 42)])
+    assert pairs == [(("cut", 42, 42), ("cut", 42))]
+
+
+def test_real_takes_stop_short_of_transitions():
+    assert runs_between([("cut", 30, 30), ("dissolve", 60, 70)]) == [(0, 30), (30, 54), (76, None)]
+
+
+def test_no_real_clip_is_both_trained_and_tested_on(shared):
+    train, test = (clip_truth(shared / "data", part) for part in ("train", "test"))
+    assert len(train) > len(test) > 100
+    assert not train.keys() & test.keys()
 
 
 def test_accuracy_on_spliced_footage(shared, tmp_path):

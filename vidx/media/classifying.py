@@ -27,7 +27,8 @@ FRAME = np.dtype(
     ]
 )
 
-_BLOCK = 1024
+# Windows overlap by twice the context, which is a tenth of this.
+_BLOCK = 2048
 # The chance of a cut from which the skipped frames around it are fetched, to place it exactly.
 _DOUBT = 0.1
 # Between these chances, a gradual transition is looked at again with all its frames.
@@ -51,10 +52,12 @@ def classify_window(window: list[Thumbnail], core: slice, replay: Replay | None)
         wanted, shrink = {window[at].packet: window[at] for at in doubtful}, Shrinker()
         for number, frame in replay.frames({number: thumbnail.entry for number, thumbnail in wanted.items()}):
             wanted[number].pixels = shrink(frame)
-        # Only the frames within reach of those fetched can change.
-        start, end = max(min(doubtful) - CONTEXT, 0), max(doubtful) + CONTEXT + 1
-        lead = min(start, CONTEXT)
-        frames[start:end] = _records(window[start - lead : end + CONTEXT])[lead : lead + end - start]
+        # Only the frames within reach of those fetched can change. Those far apart are cheaper to redo apart.
+        fetched = np.unique(doubtful)
+        for group in np.split(fetched, np.flatnonzero(np.diff(fetched) > 4 * CONTEXT) + 1):
+            start, end = max(group[0] - CONTEXT, 0), group[-1] + CONTEXT + 1
+            lead = min(start, CONTEXT)
+            frames[start:end] = _records(window[start - lead : end + CONTEXT])[lead : lead + end - start]
     return frames[core].copy()
 
 

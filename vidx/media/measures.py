@@ -7,16 +7,16 @@ so they mean the same in dim, faded and vivid footage. Changing one means retrai
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
 from typing import Any, TypeVar, cast
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from vidx.media.pyramid import Pyramid, Shorts, levels
 
 Floats = NDArray[np.floating[Any]]
-Number = TypeVar("Number", bound=np.number[Any])
+Number = TypeVar("Number", bound=np.number[Any] | np.bool_)
 
 _CHEAP_LAGS = (1, 2, 4, 8, 16, 32)
 _COSTLY_LAGS = (1, 2, 4, 8, 16)
@@ -55,7 +55,7 @@ class _Run:
         """For each frame, the items that lie `lag` apart on either side of its start."""
         return self.at(series, -lag // 2), self.at(series, lag // 2)
 
-    def change(self, series: Floats, lag: int) -> Floats:
+    def change(self, series: NDArray[Any], lag: int) -> NDArray[Any]:
         change = np.subtract(*self.pair(series, lag))
         return np.asarray(np.abs(change, out=change))
 
@@ -128,8 +128,11 @@ def _halve(pictures: NDArray[Number]) -> NDArray[Number]:
 
 
 def _blocks(pictures: NDArray[Number]) -> NDArray[Number]:
-    """Sums over blocks of 4x4 pixels, shaped (blocks, frames)."""
-    return _halve(_halve(pictures)).reshape(-1, pictures.shape[-1])
+    """Sums over blocks of 4x4 pixels, shaped (..., blocks, frames)."""
+    *stack, _, width, frames = pictures.shape
+    rows = pictures.reshape(-1, 4, width * frames).sum(axis=1, dtype=pictures.dtype)
+    sums = rows.reshape(-1, 4, frames).sum(axis=1, dtype=pictures.dtype)
+    return cast("NDArray[Number]", sums.reshape(*stack, -1, frames))
 
 
 def _block_dots(a: Floats, b: Floats) -> Floats:
@@ -273,11 +276,10 @@ def _matches(run: _Run, texture: Floats, lags: tuple[int, ...], radius: int) -> 
     height, width = tones.shape[:2]
     for lag in lags:
         before, after = run.pair(tones, lag)[0].copy(), run.pair(padded, lag)[1].copy()
-        errors = np.stack(
-            [
-                _blocks(np.abs(before - after[y : y + height, x : x + width]).view(np.uint8))
-                for y, x in product(range(2 * radius + 1), repeat=2)
-            ]
+        # One row of shifts at a time is few enough to stay in the processor's cache.
+        shifted = np.moveaxis(sliding_window_view(after, (height, width), axis=(0, 1)), 2, -1)
+        errors = np.concatenate(
+            [_blocks(np.abs(np.subtract(before, row, order="C")).view(np.uint8)) for row in shifted]
         )
         least, weight = errors.min(axis=0).astype(np.float32), np.add(*run.pair(strength, lag))
         total, share = weight.sum(axis=0) + 20, least / (weight + 4)

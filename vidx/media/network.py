@@ -61,7 +61,7 @@ def predict(weights: Weights, network: str, measures: Floats) -> Floats:
 
     def convolve(layer: str, values: Floats, dilation: int = 0) -> Floats:
         taps = weights[f"{network}.{layer}.weight"]
-        result = values @ taps[len(taps) // 2] + weights[f"{network}.{layer}.bias"]
+        result: Floats = values @ taps[len(taps) // 2] + weights[f"{network}.{layer}.bias"]
         if dilation:
             result[dilation:] += values[:-dilation] @ taps[0]
             result[:-dilation] += values[dilation:] @ taps[2]

@@ -74,33 +74,42 @@ def _may_differ(pyramid: Pyramid, compared: NDArray[np.intp]) -> NDArray[np.bool
     return np.asarray((steady.mean(axis=(1, 2)) > _STEADY_SHARE) & (changed.sum(axis=(1, 2)) >= 6))
 
 
-def _luma(thumbnails: Sequence[Pixels], frames: list[int]) -> NDArray[np.int16]:
-    return np.array([thumbnails[at][:HEIGHT] for at in frames], np.int16)
+def _luma(thumbnails: Sequence[Pixels], frames: list[int]) -> Pixels:
+    return np.array([thumbnails[at][:HEIGHT] for at in frames])
 
 
-def _replaced_text(old: NDArray[np.int16], new: NDArray[np.int16]) -> NDArray[np.bool_] | None:
+def _replaced_text(old: Pixels, new: Pixels) -> NDArray[np.bool_] | None:
     """The pixels that differ between two slides, or None if these are not two slides.
 
     Each is given as frames from one hold, shaped (frames, HEIGHT, WIDTH), with the one beside the gap first.
     """
-    step, wobble = new[0] - old[0], np.maximum(np.ptp(old, axis=0), np.ptp(new, axis=0))
+    wobble = np.maximum(np.ptp(old, axis=0), np.ptp(new, axis=0)).astype(np.int16)
+    before, after = old[0].astype(np.int16), new[0].astype(np.int16)
+    step = after - before
+    size = np.abs(step)
     # A presenter or a ticker has steady pixels among its moving ones, so whole blocks are left out.
-    moving = _in_blocks(wobble > _STEADY_LEVELS + (np.abs(step) >> 2)) > 4
-    text = (np.abs(step) > _CHANGED_LEVELS + 2 * wobble) & ~moving
+    moving = _in_blocks(wobble > _STEADY_LEVELS + (size >> 2)) > 4
+    text = (size > _CHANGED_LEVELS + 2 * wobble) & ~moving
     body = text[_BODY]
     lighter, darker = int(np.count_nonzero(body & (step[_BODY] > 0))), int(np.count_nonzero(body & (step[_BODY] < 0)))
     # A caption or a bullet point that appears changes pixels one way only. A flash or a new light changes most.
-    if lighter + darker < _LEAST_PIXELS or min(lighter, darker) < _LEAST_PIXELS / 4 or text.mean() > 0.4:
+    if (
+        lighter + darker < _LEAST_PIXELS
+        or min(lighter, darker) < _LEAST_PIXELS / 4
+        or np.count_nonzero(text) > 0.4 * text.size
+    ):
         return None
-    # A slow drift changes as much in the holds as in the gap, and a nudge of the camera only shifts what was there.
-    if wobble[text].sum() > 0.1 * np.abs(step[text]).sum() or _moved_share(old[0], new[0], text) > 0.5:
+    # A slow drift changes as much in the holds as in the gap.
+    if wobble[text].sum() > 0.1 * size[text].sum():
         return None
     widths = _line_widths(body)
-    if min(_plain_share(old[0]), _plain_share(new[0])) > _PLAIN_SHARE:
-        return text if len(widths) >= 2 or sum(widths) > _LONE_LINE else None
-    # Over a picture, only a page of text is a slide. A picture that is set into another changes solid blocks.
-    solid = (_in_blocks(text) > 14)[text].mean()
-    return text if len(widths) >= 3 and max(widths) > _LONE_LINE and solid < 0.2 else None
+    if min(_plain_share(before), _plain_share(after)) > _PLAIN_SHARE:
+        enough = len(widths) >= 2 or sum(widths) > _LONE_LINE
+    else:
+        # Over a picture, only a page of text is a slide. A picture that is set into another changes solid blocks.
+        enough = len(widths) >= 3 and max(widths) > _LONE_LINE and (_in_blocks(text) > 14)[text].mean() < 0.2
+    # A nudge of the camera only shifts what was there.
+    return text if enough and _moved_share(before, after, text) <= 0.5 else None
 
 
 def _line_widths(text: NDArray[np.bool_]) -> list[float]:
