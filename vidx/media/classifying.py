@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from vidx.media.decoder import Replay
-from vidx.media.measures import Pyramid, flat_cuts, measure
+from vidx.media.measures import flat_cuts
 from vidx.media.network import CLASSES, CONTEXT, classify
+from vidx.media.pyramid import Pyramid
 from vidx.media.shrinking import Shrinker
 from vidx.media.slides import slide_changes
 from vidx.media.thumbnails import Thumbnail
@@ -26,7 +27,8 @@ FRAME = np.dtype(
     ]
 )
 
-_BLOCK = 1024
+# Windows overlap by twice the context, which is a tenth of this.
+_BLOCK = 2048
 # The chance of a cut from which the skipped frames around it are fetched, to place it exactly.
 _DOUBT = 0.1
 # Between these chances, a gradual transition is looked at again with all its frames.
@@ -50,10 +52,12 @@ def classify_window(window: list[Thumbnail], core: slice, replay: Replay | None)
         wanted, shrink = {window[at].packet: window[at] for at in doubtful}, Shrinker()
         for number, frame in replay.frames({number: thumbnail.entry for number, thumbnail in wanted.items()}):
             wanted[number].pixels = shrink(frame)
-        # Only the frames within reach of those fetched can change.
-        start, end = max(min(doubtful) - CONTEXT, 0), max(doubtful) + CONTEXT + 1
-        lead = min(start, CONTEXT)
-        frames[start:end] = _records(window[start - lead : end + CONTEXT])[lead : lead + end - start]
+        # Only the frames within reach of those fetched can change. Those far apart are cheaper to redo apart.
+        fetched = np.unique(doubtful)
+        for group in np.split(fetched, np.flatnonzero(np.diff(fetched) > 4 * CONTEXT) + 1):
+            start, end = max(group[0] - CONTEXT, 0), group[-1] + CONTEXT + 1
+            lead = min(start, CONTEXT)
+            frames[start:end] = _records(window[start - lead : end + CONTEXT])[lead : lead + end - start]
     return frames[core].copy()
 
 
@@ -68,7 +72,7 @@ def _records(window: list[Thumbnail]) -> NDArray[np.void]:
     frames["skipped"] = [thumbnail.pixels is None for thumbnail in window]
     frames["damaged"] = [thumbnail.damaged for thumbnail in window]
     frames["blank"], frames["sharpness"] = pyramid.blank, pyramid.sharpness
-    frames["chances"] = classify(measure(pyramid))
+    frames["chances"] = classify(pyramid)
     cut = [name == "cut" for name in CLASSES]
     frames["chances"][flat_cuts(pyramid)] = cut
     times_s = np.array([thumbnail.time_s for thumbnail in window])
