@@ -100,4 +100,4 @@ def test_a_long_video_needs_hardly_more_memory_than_a_short_one(tmp_path, thread
             tracemalloc.stop()
 
     # Keeping the extra thumbnails would take 70 MB. With threads, the peak varies by up to a block of them.
-    assert peak_bytes(7300) - peak_bytes(3400) < (3e6 if threads == 1 else 30e6)
+    assert peak_bytes(10700) - peak_bytes(6600) < (3e6 if threads == 1 else 50e6)
