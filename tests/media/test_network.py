@@ -5,6 +5,7 @@ import pytest
 
 from tests.media.clips import edit, pan, write_video
 from vidx.arrays import read_arrays
+from vidx.media.classifying import FRAME, _doubtful
 from vidx.media.container import Container
 from vidx.media.measures import cheap_measures, costly_measures
 from vidx.media.network import CONTEXT, WEIGHTS, classify, for_products, in_doubt, predict, standardise
@@ -54,6 +55,14 @@ def test_a_frame_needs_no_more_than_its_context(thumbnails):
 @pytest.mark.parametrize("count", [1, 2, 9])
 def test_a_run_may_be_shorter_than_any_dilation(thumbnails, count):
     assert (classify(Pyramid(thumbnails[:count]))[:, 0] > 0.5).all()
+
+
+@pytest.mark.parametrize(("length", "fetched"), [(4, list(range(13, 32, 2))), (12, [])])
+def test_skipped_frames_are_fetched_around_a_sure_dissolve_that_is_short_enough_to_be_a_cut(length, fetched):
+    frames = np.zeros(60, FRAME)
+    frames["skipped"][1::2] = True
+    frames["chances"][20 : 20 + length, 2] = 1
+    assert _doubtful(frames, slice(0, 60)) == fetched
 
 
 @pytest.mark.parametrize("name", ["screen", "judge"])

@@ -33,6 +33,8 @@ _BLOCK = 2048
 _DOUBT = 0.1
 # Between these chances, a gradual transition is looked at again with all its frames.
 _UNSURE = (0.5, 0.98)
+# So is one this short, as among skipped frames a cut may look just like it.
+_BRIEF_FRAMES = 5
 _SAME_CUT_S = 0.1
 
 
@@ -92,7 +94,7 @@ def _doubtful(frames: NDArray[np.void], core: slice) -> list[int]:
         while (at := at - 1) >= core.start and frames["skipped"][at]:
             doubtful.append(at)
     for start, end, peak in gradual_runs(frames["chances"]):
-        if _UNSURE[0] < peak < _UNSURE[1]:
+        if peak > _UNSURE[0] and (peak < _UNSURE[1] or end - start <= _BRIEF_FRAMES):
             doubtful += [
                 at for at in range(max(start - 8, core.start), min(end + 8, core.stop)) if frames["skipped"][at]
             ]

@@ -19,7 +19,7 @@ CLASSES = ("none", "cut", "dissolve", "fade", "wipe")
 
 DILATIONS = {"screen": (1, 2, 4, 8, 16, 1), "judge": (1, 2, 4, 8, 16, 24, 3, 1)}
 
-# The screen leaves doubt unless it is this near to sure of a cut or of no transition. Chosen on spliced footage.
+# The screen leaves doubt unless it is this near to sure of a cut or of no transition. F1 on spliced footage is flat here.
 _DOUBT = 0.04
 _DOUBT_FRAMES = 4
 
