@@ -19,7 +19,8 @@ CLASSES = ("none", "cut", "dissolve", "fade", "wipe")
 
 DILATIONS = {"screen": (1, 2, 4, 8, 16, 1), "judge": (1, 2, 4, 8, 16, 24, 3, 1)}
 
-# The screen leaves doubt unless it is this near to sure of a cut or of no transition. F1 on spliced footage is flat here.
+# The screen leaves doubt unless it is this near to sure of a cut or of no transition.
+# F1 on spliced footage is flat from half of this to four times it.
 _DOUBT = 0.04
 _DOUBT_FRAMES = 4
 
