@@ -199,6 +199,7 @@ def test_damaged_measures_are_taken_again(index, original):
         if part.table == "shot_measures":
             (index.folder / "data" / part.name).write_bytes(b"damaged")
     assert set(index.check()["repaired"].to_pylist()) == {True}
+    assert (index.status()["stale"], fused(index, "bouncing")) == ([], pytest.approx(fused(original, "bouncing")))
     assert rows(index, "FROM shot_measures ORDER BY 1") == rows(original, "FROM shot_measures ORDER BY 1")
 
 

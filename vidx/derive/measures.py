@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
+from vidx.quoting import among_videos
 from vidx.store.readers import source_files
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import schemas
@@ -42,26 +43,32 @@ class Measures(Derivation):
 
         from vidx.workers import Threads, WorkersGone, in_order
 
+        shots = dict(snapshot.rows(f"SELECT video_id, count(*) FROM stored.shots WHERE {videos} GROUP BY 1"))
+        paths: dict[int, Path | None] = {
+            video_id: file.path
+            for video_id, file in source_files(snapshot.connection, shots).items()
+            if not file.problem
+        }
+        stills = snapshot.rows(f"SELECT video_id FROM stored.videos WHERE {videos} AND frame_rate IS NULL")
+        paths |= {video_id: None for (video_id,) in stills}
+        if waiting := shots.keys() - paths.keys():
+            log.warning("Videos whose motion waits until an ingest finds their files: %d.", len(waiting))
+            advance(sum(shots[video_id] for video_id in waiting))
         query = f"""
-            SELECT video_id, frame_rate IS NULL, list(shot_id ORDER BY shot_id), list(jpeg ORDER BY shot_id),
+            SELECT video_id, list(shot_id ORDER BY shot_id), list(jpeg ORDER BY shot_id),
                    list((start_frame, end_frame) ORDER BY shot_id)
-            FROM (FROM stored.shots WHERE {videos})
-            JOIN (FROM stored.keyframes WHERE {videos}) USING (shot_id, video_id)
-            JOIN stored.videos USING (video_id) GROUP BY ALL ORDER BY video_id
+            FROM stored.shots JOIN stored.keyframes USING (shot_id, video_id)
+            WHERE {among_videos(paths)} GROUP BY ALL ORDER BY video_id
         """
         found = snapshot.rows(query)
-        files = source_files(snapshot.connection, (video_id for video_id, *_ in found))
 
-        def measure(video_id: int, is_still: bool, shot_ids: list[str], *shots: Any) -> list[dict[str, Any]]:
-            file = files.get(video_id)
-            if not is_still and (not file or file.problem):
-                return []
+        def measure(video_id: int, shot_ids: list[str], *jpegs_and_spans: Any) -> list[dict[str, Any]]:
             try:
-                own = pool.submit(measure_again, None if is_still or not file else file.path, *shots).result()
+                own = pool.submit(measure_again, paths[video_id], *jpegs_and_spans).result()
             except WorkersGone:
                 raise
             except Exception as error:  # whatever one file provokes, the others go on
-                log.warning("No measures of video %d: %s", video_id, error)
+                log.warning("No measures of %s: %s", paths[video_id] or f"video {video_id}", error)
                 return []
             return [
                 measures_row(each) | {"shot_id": id_, "video_id": video_id}
@@ -72,7 +79,7 @@ class Measures(Derivation):
         with Threads(pool.jobs) as threads:
             for video, own in zip(found, in_order(threads, measure, found, len(found)), strict=True):
                 rows += own
-                advance(len(video[2]))
+                advance(len(video[1]))
         yield "shot_measures", [pa.Table.from_pylist(rows, schemas()["shot_measures"])]
 
     def stored(self, commit: "Commit") -> None:

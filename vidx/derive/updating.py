@@ -24,8 +24,11 @@ DERIVATIONS: list[type[Derivation]] = [Measures, Features, Scores, Cues]
 def fill_gaps(
     writer: "Writer", pool: "Pool", kinds: Sequence[type[Derivation]] = (), *, thorough: bool = False
 ) -> None:
-    """Commit, step by step, whatever is missing or out of date. Other commands may run meanwhile."""
-    for kind in kinds or DERIVATIONS:
+    """Commit, step by step, whatever is missing or out of date. Other commands may run meanwhile.
+
+    Measures are taken only when named, since the channels that use them must then be built again.
+    """
+    for kind in kinds or [each for each in DERIVATIONS if each is not Measures]:
         derivation = kind.of(snapshot := writer.read())
         if gaps := list(derivation.gaps(snapshot, derivation.outputs, thorough=thorough)):
             with progress(writer.stage, kind.step, sum(gap.shots for gap in gaps)) as advance:

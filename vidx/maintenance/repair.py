@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from vidx.derive.channels import rebuild_channels, retrain
 from vidx.derive.features import Features
+from vidx.derive.measures import Measures
 from vidx.derive.updating import fill_gaps
 from vidx.maintenance.faults import Fault, broken_videos, unsummarised_concepts
 from vidx.maintenance.keyframes import keyframes_again
@@ -102,9 +103,9 @@ def _restore_models(writer: Writer, damaged: set[str], workers: Workers) -> list
         summarised = {concept for (concept,) in commit.rows("SELECT concept FROM concepts")}
         unknown = [concept for concept in commit.catalog.detectors if concept not in summarised]
         commit.drop_concepts(unknown)
-    snapshot = writer.read()
-    states = snapshot.catalog.channel_versions().values()
-    if any(state.model and state.model.name in damaged for state in states):
+    fill_gaps(writer, workers, [Measures], thorough=True)
+    states = writer.read().catalog.channel_versions().values()
+    if any(state.is_outdated or (state.model and state.model.name in damaged) for state in states):
         rebuild_channels(writer, workers, lost_models=damaged)
     fill_gaps(writer, workers, [Features], thorough=True)
     snapshot = writer.read()

@@ -121,7 +121,9 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
     catalog, shots = snapshot.catalog, snapshot.count("shots")
     profile: dict[str, Any] = catalog.profile or {"channels": {}}
     built = {name: state.settings for name, state in catalog.channels.items()}
-    if shots and (catalog.drafts or built != profile["channels"]):
+    if shots and (
+        catalog.drafts or built != profile["channels"] or any(s.is_outdated for s in catalog.channels.values())
+    ):
         yield "The channels are not all built. Unless an ingest is running, run it again."
     if catalog.profile:
         query = "SELECT count(*) FROM states WHERE status != 'replaced' AND segmentation LIKE 'detected %' "

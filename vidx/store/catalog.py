@@ -35,6 +35,11 @@ class ChannelState:
     frozen: bool
     training: dict[str, Any] | None = None  # the profile's settings that its detectors were trained with
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether shots have been measured since it was built, which marks it as outgrown from the start."""
+        return not self.frozen and not self.learned_from
+
 
 @dataclass
 class Catalog:

@@ -22,7 +22,7 @@ _HISTOGRAM_WEIGHTS = np.array([1, 1, 1, 0.6], np.float32)
 # A block counts from the first of these shares of the strongest blocks' motion boundaries, and fully from the second.
 _FAINT, _STRONG = 0.1, 0.4
 # The strongest boundaries that noise makes, in pixels a step for each pixel, and those for each pixel of camera move.
-_NOISE, _CAMERA_NOISE = 0.02, 0.04
+_NOISE, _CAMERA_NOISE = 0.02, 0.12
 _BLOCKS_A_STEP = 32
 
 
