@@ -3,12 +3,15 @@
 -- Moments on a grid count for little: a caption or a crop moves them most.
 CREATE MACRO example_weight(channel) AS if(kind_of(channel) IN ('colour', 'texture', 'layout'), 0.1, 1);
 
+-- Motion counts only if something moves in the example: its bits are neither all clear nor all set.
+CREATE MACRO is_motionless(channel, bits) AS
+kind_of(channel) = 'motion' AND bit_count(bits::BIT) IN (0, 8 * octet_length(bits));
+
 -- `example` names a table with one picture's rows of vectors, signs and bags, put together by column name.
 CREATE MACRO likeness_to(example) AS TABLE
 WITH _signs AS (
-    -- Motion counts only if something moves in the example: its bits are neither all clear nor all set.
     SELECT version, channel, bits, kind_of(channel) = 'motion' AS is_motion FROM query_table(example)
-    WHERE bits IS NOT NULL AND NOT (is_motion AND bit_count(bits::BIT) IN (0, 8 * octet_length(bits)))
+    WHERE bits IS NOT NULL AND NOT is_motionless(channel, bits)
 ), _of_signs AS NOT MATERIALIZED (
     SELECT shot_id, video_id, version, is_motion, if(
         is_motion AND bit_count(f.bits::BIT) = 0, NULL,

@@ -161,18 +161,37 @@ def test_an_experiment_can_leave_motion_out(index, footage, tmp_path):
     assert found[True] == 1 > found[False]
 
 
-def test_motion_alone_ranks_stills_last_and_says_what_it_cannot_learn(index, tmp_path):
-    index.forget(concepts=["early"])
+def test_an_experiment_refuses_videos_whose_motion_is_not_measured(index, footage, tmp_path):
+    as_in_format_1(index)
+    grid = write_profile(tmp_path, PICTURES + MOTION + "[grid]\nmotion.weight = [1, 8]", "grid.toml")
+    sides = [
+        write_labels(tmp_path / f"{n}.csv", labels(footage, side)) for n, side in enumerate([(6).__gt__, (6).__le__])
+    ]
+    with pytest.raises(VidxError, match="motion of 30 of these videos is not measured"):
+        index.experiment(grid, train=sides[0], test=sides[1])
+
+
+def test_motion_is_judged_on_the_shots_that_have_it(index, footage, tmp_path):
+    index.label(write_labels(tmp_path / "more.csv", [(path, "bouncing", 1) for path in footage.glob("*.png")]))
+    assert [row["cv_ap"] for row in index.train("bouncing").to_pylist() if row["channel"] == "motion"] == [1]
+
+
+def test_motion_alone_ranks_stills_last_and_says_what_it_cannot_do(index, footage, tmp_path, caplog):
     index.ingest(profile=write_profile(tmp_path, 'fusion = "learned"\n' + MOTION))
+    assert "'early' from motion alone" in caplog.text
+    assert {row["concept"]: row["channel"] for row in index.train().to_pylist()} == {"bouncing": "fused", "early": None}
     scores = fused(index, "bouncing")
-    assert (best_untaught(scores), scores["still-0"]) == ({"bounce"}, 0)
-    index.label(
-        write_labels(
-            tmp_path / "a.csv", [(rows(index, "SELECT max(path) FROM videos WHERE path LIKE '%png'")[0][0], "a", 1)]
-        )
-    )
-    with pytest.raises(VidxError, match="'a' from motion alone"):
-        index.train("a")
+    assert (best_untaught(scores), scores["still-0"], index.check().to_pylist()) == ({"bounce"}, 0, [])
+    with pytest.raises(VidxError, match="'early' from motion alone"):
+        index.train("early")
+    with pytest.raises(VidxError, match="nothing moves in the example"):
+        index.search(like=footage / "still-0.png")
+
+
+def test_a_change_that_only_retrains_says_no_more(index, tmp_path, caplog):
+    with caplog.at_level(logging.INFO, "vidx"):
+        index.ingest(profile=write_profile(tmp_path, PICTURES + MOTION + "c = 3.0"))
+    assert "This will train 2 concepts again." in caplog.text
 
 
 def test_an_older_index_gains_motion_on_request_and_waits_for_absent_files(original, footage, tmp_path, caplog):

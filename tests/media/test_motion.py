@@ -52,8 +52,21 @@ def test_speed_is_in_picture_widths_a_second(movement, size, rate, camera):
     assert set(found.signature) == NOTHING_MOVES
 
 
+@pytest.mark.parametrize(("size", "pixels", "camera"), [((320, 180), (30, 20), "pan"), ((180, 320), (20, 30), "tilt")])
+def test_a_diagonal_move_is_named_by_its_true_angle(movement, size, pixels, camera):
+    path = np.outer(np.arange(50) / 25 - 1, [*np.divide(pixels, size), 0])
+    assert movement(film(scene(1, (640, 640)), path, size)).camera == camera
+
+
+def test_a_roll_is_the_cameras_even_in_a_wide_frame(movement):
+    turns = (cv2.getRotationMatrix2D((200, 200), 0.4 * number, 1) for number in range(50))
+    found = movement(cv2.warpAffine(scene(1, (400, 400)), turn, (400, 400))[110:290, 40:360] for turn in turns)
+    assert found.camera == "handheld"
+    assert found.subject_motion < 0.25 * found.motion
+
+
 def test_a_pan_that_turns_back_is_still_a_pan():
-    assert camera_move(np.repeat([[0.01, 0, 0], [-0.01, 0, 0]], 30, axis=0)) == "pan"
+    assert camera_move(np.repeat([[0.01, 0, 0, 0], [-0.01, 0, 0, 0]], 30, axis=0)) == "pan"
 
 
 def test_a_shot_in_which_nothing_moves_says_so(movement):
@@ -89,7 +102,7 @@ def test_mirrored_flow_gives_the_mirrored_descriptors(seed, steps):
     random = np.random.default_rng(seed)
     pictures, flows = random.integers(0, 255, (steps, 12, 12), np.uint8), random.normal(size=(steps, 12, 12, 2))
     plain, flipped = (
-        moving_blocks(Flow(p.copy(), np.zeros((steps, 3)), f.astype(np.float32), np.zeros((steps, 2))))
+        moving_blocks(Flow(p.copy(), np.zeros((steps, 4)), f.astype(np.float32), np.zeros((steps, 2))))
         for p, f in [(pictures, flows), (pictures[..., ::-1], flows[:, :, ::-1] * [-1, 1])]
     )
     assert mirrored(plain.descriptors) == pytest.approx(flipped.descriptors, abs=2e-3)

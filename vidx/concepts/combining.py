@@ -10,8 +10,8 @@ from vidx.concepts.calibration import Logistic, estimate_prior, fit_weights
 from vidx.concepts.channel import Channel, Fusion
 from vidx.concepts.examples import Examples, TrainingSet
 from vidx.concepts.fitting import Fit
+from vidx.concepts.selection import TooFewLabels
 from vidx.concepts.trust import LEAST_TRUST, earned_trust
-from vidx.errors import VidxError
 
 _FULL_SAY = 0.3
 
@@ -32,10 +32,7 @@ def combine(
     weighed against the result, on the examples that have them. So each kind of shot has log odds calibrated for it.
     """
     if not fits:
-        raise VidxError(
-            f"Cannot learn {training_set.concept!r} from motion alone: it needs a positive and a negative shot of "
-            "video that move differently. Label some, or add a channel of pictures to the profile."
-        )
+        raise nothing_to_learn(training_set.concept)
     examples = training_set.examples
     whole = {name: fit for name, fit in fits.items() if not channels[name].extractor.is_partial}
     partial = {name: fit for name, fit in fits.items() if name not in whole}
@@ -66,6 +63,13 @@ def combine(
                     "extra_bias": (full_bias - bias) / len(partial),
                 }
     return Concept({name: fit.scaled(1, shift) for name, fit in fits.items()}, prior, rows)
+
+
+def nothing_to_learn(concept: str) -> TooFewLabels:
+    return TooFewLabels(
+        f"Cannot learn {concept!r} from motion alone: it needs a positive and a negative shot of video that move "
+        "differently. Label some, or add a channel of pictures to the profile."
+    )
 
 
 def _with_partial(

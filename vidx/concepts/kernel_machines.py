@@ -67,7 +67,7 @@ class KernelMachines(Estimator[Mapping[str, Vectors]]):
                     self._advance()
         self.concepts_ = {
             each.concept: combine(each, fits[each.concept], self._channels, self._fusion)
-            if self._fusion
+            if self._fusion and fits[each.concept]
             else Concept(fits[each.concept], each.examples.prior, [])
             for each in training_sets
         }

@@ -26,19 +26,20 @@ def cross_validated_ap(
     }
     for concept, fused in list(fuse(held_out, weights)):
         held_out[concept][FUSED] = fused
-    runs, judgments = [], []
+    keys, judged = list[tuple[str, str]](), []
     for training_set in training_sets:
         positive, presumed = training_set.examples.positive, training_set.examples.presumed
         # Presumed negatives hide positives, so they count only where there is little else to rank against.
         counted = ~presumed | (np.sum(~positive & ~presumed) < _ENOUGH_NEGATIVES)
-        rows = pa.table({"topic": pa.repeat(training_set.concept, counted.sum()), "shot_id": np.flatnonzero(counted)})
-        judgments.append(rows.append_column("judgment", [positive[counted].astype(int)]))
+        rows = pa.table({"shot_id": np.flatnonzero(counted), "judgment": positive[counted].astype(int)})
+        # Each channel is a topic of its own, judged on the shots that have it.
         for name, scores in held_out[training_set.concept].items():
-            runs.append(with_scores(rows, scores[counted], run=name).drop_null())
-    if not runs:
+            judged.append(with_scores(rows, scores[counted], run="", topic=str(len(keys))).drop_null())
+            keys.append((training_set.concept, name))
+    if not judged:
         return {}
     with database.connect("measures") as connection:
-        connection.register("runs", pa.concat_tables(runs))
-        connection.register("judgments", pa.concat_tables(judgments))
-        found = connection.execute("SELECT topic, run, map FROM run_measures('runs', 'judgments', 1000000)").fetchall()
-    return {(concept, channel): value for concept, channel, value in found}
+        connection.register("runs", pa.concat_tables(judged).drop_columns("judgment"))
+        connection.register("judgments", pa.concat_tables(judged).drop_columns(["run", "score"]))
+        found = connection.execute("SELECT topic, map FROM run_measures('runs', 'judgments', 1000000)").fetchall()
+    return {keys[int(topic)]: value for topic, value in found if topic.isdigit()}

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
+from vidx.concepts.combining import nothing_to_learn
 from vidx.concepts.detectors import Detectors
 from vidx.concepts.estimator import FUSED
 from vidx.concepts.fusion import weights_table
@@ -101,8 +102,10 @@ class Training:
         }
         concepts = machines.fit(vectors, group.training_sets, group.sample).concepts_
         weights = [row for concept in concepts.values() for row in concept.weights]
-        precision, summaries = cross_validated_ap(group.training_sets, concepts, weights_table(weights)), []
-        for each in group.training_sets:
+        self.failures |= {name: nothing_to_learn(name) for name, concept in concepts.items() if not concept.fits}
+        learned = [each for each in group.training_sets if concepts[each.concept].fits]
+        precision, summaries = cross_validated_ap(learned, concepts, weights_table(weights)), []
+        for each in learned:
             name, positive, presumed = each.concept, each.examples.positive, each.examples.presumed
             counts = {"concept": name, "positives": positive.sum(), "negatives": np.sum(~positive & ~presumed)}
             self.report += [

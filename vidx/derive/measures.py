@@ -60,7 +60,8 @@ class Measures(Derivation):
             FROM stored.shots JOIN stored.keyframes USING (shot_id, video_id)
             WHERE {among_videos(paths)} GROUP BY ALL ORDER BY video_id
         """
-        found = snapshot.rows(query)
+        if found := snapshot.rows(query):
+            log.info("Measuring %d videos and stills that were indexed without measures.", len(found))
 
         def measure(video_id: int, shot_ids: list[str], *jpegs_and_spans: Any) -> list[dict[str, Any]]:
             try:

@@ -59,9 +59,10 @@ def train(
         named = spellings([*map(_name, concepts), *described], known, "No shot is labelled {}.")
         training = Training(writer, snapshot.catalog.channels, threads, described)
         selection, choices = training.choose(named or known, within)
-        if training.failures and (named or not choices):
+        if not (named and training.failures):
+            training.fit(selection, choices)
+        if training.failures and (named or not training.report):
             raise next(iter(training.failures.values()))
-        training.fit(selection, choices)
         training.catch_up()
         with writer.commit() as commit:
             training.commit(commit)

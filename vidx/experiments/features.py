@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from scipy import sparse
 
 from vidx.arrays import read_arrays
+from vidx.errors import VidxError
 from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.split import Split
 from vidx.features.describing import describe, stack
@@ -49,8 +50,7 @@ class Features:
             key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(extractor, "learn")
         }
         if extractor.takes_signatures:
-            shot_ids = self._split.shots["shot_id"].to_pylist()
-            done = [[extractor.encode(read_signatures(self._split.snapshot.connection, shot_ids), {})]]
+            done = [[extractor.encode(self._signatures(), {})]]
         elif extractor.uses_all_cores:
             done = [[describe(jpegs, {"": (extractor, None)}, self._workers)[""]] for jpegs in self._jpegs()]
         else:
@@ -84,6 +84,21 @@ class Features:
             samples = [extractor.sample(each) for file in files[: -(-count // _SHOTS_A_FILE)] for each in _load(file)]
             keep(path, extractor.learn(samples[:count]))
         return path
+
+    def _signatures(self) -> list[bytes | None]:
+        """Taking unmeasured videos for stills would pass for a finding that motion is of no use."""
+        snapshot, shot_ids = self._split.snapshot, self._split.shots["shot_id"].to_pylist()
+        query = """
+            SELECT count(DISTINCT video_id) FROM shots ANTI JOIN shot_measures USING (shot_id)
+            JOIN videos USING (video_id)
+            WHERE frame_rate IS NOT NULL AND shot_id IN (SELECT unnest(?))
+        """
+        if videos := snapshot.rows(query, shot_ids)[0][0]:
+            raise VidxError(
+                f"The motion of {videos} of these videos is not measured yet. Run `vidx ingest --relearn` with their "
+                "files connected, or leave the motion channel out of the experiment."
+            )
+        return read_signatures(snapshot.connection, shot_ids)
 
     def _jpegs(self) -> Iterator[list[bytes]]:
         shot_ids = self._split.shots["shot_id"].to_pylist()

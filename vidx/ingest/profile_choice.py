@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 from typing import Any
 
-from vidx.profiles import Profile, built_in, built_in_definition, load_profile, parse_profile
+from vidx.profiles import Profile, built_in, built_in_definition, channel_of, load_profile, parse_profile
 from vidx.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -34,24 +34,23 @@ def needs_measures(profile: Profile) -> bool:
 
 def announce_work(snapshot: Snapshot, profile: Profile, relearn: bool) -> None:
     """Say how much a change of profile or `--relearn` is about to do."""
-    catalog, work = snapshot.catalog, []
-    if not catalog.measures_all and (relearn or needs_measures(profile)):
-        ((videos, seconds),) = snapshot.rows(
-            """
+    catalog, work, built, changed = snapshot.catalog, [], [], False
+    if catalog.measures_all or relearn or needs_measures(profile):
+        query = """
             SELECT count(*), sum(duration_s) FROM videos ANTI JOIN stored.shot_measures USING (video_id)
-            WHERE frame_rate IS NOT NULL AND NOT replaced
-            """
-        )
-        work += [f"read {videos} videos ({seconds / 60:,.1f} minutes) again for their motion"] if videos else []
-    if channels := [
-        name
-        for name, channel in profile.channels.items()
-        if not (state := catalog.channels.get(name))
-        or state.settings != channel.model_dump()
-        or (relearn and state.model)
-    ]:
-        work.append(f"build {', '.join(channels)} for {snapshot.count('shots'):,} shots")
-        work += [f"train {len(catalog.detectors)} concepts again"] if catalog.detectors else []
+            WHERE frame_rate IS NOT NULL AND NOT replaced AND status != 'failed'
+        """
+        ((videos, seconds),) = snapshot.rows(query)
+        purpose = "motion" if needs_measures(profile) else "measures, though the profile has no motion channel"
+        work += [f"read {videos} videos ({seconds / 60:,.1f} minutes) again for their {purpose}"] if videos else []
+    for name, channel in profile.channels.items():
+        state = catalog.channels.get(name)
+        changed |= not state or state.settings != channel.model_dump()
+        old = state and channel_of(state).extractor.settings_for("encode")
+        if old != channel.extractor.settings_for("encode") or (relearn and state and state.model):
+            built.append(name)
+    work += [f"build {', '.join(built)} for {snapshot.count('shots'):,} shots"] if built else []
+    work += [f"train {len(catalog.detectors)} concepts again"] if catalog.detectors and (built or changed) else []
     if work and catalog.channels:
         log.info("This will %s. It can be stopped and taken up again.", "; ".join(work))
 

@@ -34,6 +34,8 @@ class Like(Clause):
         warn_of_gaps(snapshot, Features, [f"channel {name}" for name in snapshot.catalog.channels])
         for number, example in enumerate(self.value):
             snapshot.connection.execute(f"CREATE TEMP TABLE example_{number} AS {_features(snapshot, example)}")
+            if snapshot.rows(f"SELECT bool_and(is_motionless(channel, bits)) FROM example_{number}")[0][0]:
+                raise VidxError("The index has only motion, and nothing moves in the example. Give a shot of video.")
         each = " UNION ALL ".join(f"FROM likeness_to('example_{number}')" for number in range(len(self.value)))
         pooled = f"SELECT shot_id, video_id, avg(score) AS score FROM ({each}) GROUP BY ALL"
         return shot_hits(f"({pooled if len(self.value) > 1 else each})", within)

@@ -44,7 +44,7 @@ def moving_blocks(flow: Flow) -> Blocks | None:
     strength = _in_blocks(cells[..., 1:3, :].reshape(*cells.shape[:3], -1) @ np.ones(16, np.float32)).mean((3, 4, 5))
     strength /= _CELL_STEPS * _CELL**2
     strongest = float(np.quantile(strength, 0.99))
-    if strongest <= _NOISE + _CAMERA_NOISE * np.abs(flow.camera * [1, 1, 20]).sum(axis=1).mean():
+    if strongest <= _NOISE + _CAMERA_NOISE * np.abs(flow.camera * [55, 55, 20, 20]).sum(axis=1).mean():
         return None
     # Between the shot's standard and each moment's own, so that one burst does not hide the rest of an action.
     standard = np.sqrt(strongest * np.maximum(strength.max(axis=(1, 2), keepdims=True), _FAINT * strongest))

@@ -6,7 +6,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from vidx.media.motion.background import GRID, background_moves, places
+from vidx.media.motion.background import GRID, background_moves, grid_of_places
 
 STEP_S = 0.1
 """Flow is given for steps of this length, whatever the frame rate."""
@@ -19,14 +19,14 @@ _NOISE = 2
 
 @dataclass(frozen=True)
 class Flow:
-    """Each array has a row for each step. Distances are in pixels of the frames, across and then down."""
+    """Each array has a row for each step. Directions are across and then down."""
 
     pictures: np.ndarray
     """(steps, height, width): the frame at which the step starts."""
     camera: np.ndarray
-    """(steps, 3): how far the background's centre moves, and by what share the background grows."""
+    """(steps, 4): the background's shift, as a share of the root of the picture's area; its growth; and its roll."""
     subjects: np.ndarray
-    """(steps, height, width, 2): the flow less the background's."""
+    """(steps, height, width, 2): the flow less the background's, in pixels."""
     speeds: np.ndarray
     """(steps, 2): the mean length of the whole flow and of the subjects', in picture widths a second."""
 
@@ -36,11 +36,17 @@ def follow(frames: np.ndarray, times_s: np.ndarray, aspect: float) -> Flow:
     height, width = frames.shape[1:]
     flows = _dense_flows(frames)
     flows *= (STEP_S / np.maximum(np.diff(times_s), STEP_S / 10)).astype(np.float32)[:, None, None]
-    shifts, changes = background_moves(frames[:-1], flows)
-    subjects = flows - shifts[:, None, None] - changes[:, None, None] * places(height, width)
-    grids = np.stack([each[:, 1::GRID, 1::GRID] for each in (flows, subjects)], axis=1)
-    speeds = np.sqrt((grids.real / width) ** 2 + (grids.imag / height / aspect) ** 2).mean(axis=(2, 3)) / STEP_S
-    camera = np.column_stack([shifts.real, shifts.imag, changes.real])
+    # A roll turns the picture, not the frame, whose pixels are not square.
+    tallness = np.float32(width / height / aspect)
+    flows.imag *= tallness
+    places = grid_of_places(height, width, tallness)
+    shifts, changes = background_moves(frames[:-1], flows, places)
+    subjects = flows - shifts[:, None, None] - changes[:, None, None] * places
+    speeds = np.column_stack([np.abs(each[:, 1::GRID, 1::GRID]).mean(axis=(1, 2)) for each in (flows, subjects)])
+    speeds /= width * STEP_S
+    side = width / np.sqrt(aspect)
+    camera = np.column_stack([shifts.real / side, shifts.imag / side, changes.real, changes.imag])
+    subjects.imag /= tallness
     steps = np.diff(np.rint((times_s - times_s[0]) / STEP_S)).astype(int)
     pairs = np.arange(len(flows)).repeat(np.clip(steps, int(not steps.any()), _MOST_STEPS))
     return Flow(frames[pairs], camera[pairs], subjects[pairs, ..., None].view(np.float32), speeds[pairs])

@@ -53,7 +53,7 @@ def _follow(runs: Iterable[Run]) -> _Followed | None:
     camera, speeds, sums, first = [], [], None, None
     for run in runs:
         flow, first = follow(*run), run[0][0] if first is None else first
-        camera.append(flow.camera / [*flow.pictures.shape[:0:-1], 1])
+        camera.append(flow.camera)
         speeds.append(flow.speeds)
         if blocks := moving_blocks(flow):
             sums = moments(blocks, basis()) + (0 if sums is None else sums)
