@@ -117,7 +117,7 @@ def test_label_next(shots, query, cli):
 def test_channels_compared(shots, query):
     found = query("channels_compared")
     assert ids(found) == best(shots, lambda shot: shot["boat"])
-    assert found[0]["channels"].split()[::2] == ["colour", "gradients", "hues", "texture", "words"]
+    assert found[0]["channels"].split()[::2] == ["colour", "gradients", "hues", "motion", "texture", "words"]
 
 
 def test_cutting_pace(shots, query):

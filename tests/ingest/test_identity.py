@@ -94,12 +94,14 @@ def test_labels_stay_on_the_pictures_of_a_recording_that_has_grown(place, six, t
         index.ingest(place.footage)
         if share == 0.5:
             label(index, f"{path},1.5,dog,1", f"{path},,dog,0", header=MOMENT)
-            before = [row[1:] for row in labelled(index)]
+            before, recorded_s = [row[1:] for row in labelled(index)], one(index, "SELECT max(end_s) FROM shots")
     path.rename(path := path.with_stem(final_name)).write_bytes(whole)
     said = cli("ingest", place.footage, "--index", index.folder).stderr
     assert "Labels affected: 0" in said
     assert "video 3 has its pictures now" in said
     assert before[:3] == [(0, 0), (1, 1), (2, 0)]
+    # The shot that was cut short keeps its label if its keyframe is still among the pictures that were labelled.
+    before = before[: one(index, f"SELECT count(*) FROM shots WHERE keyframe_s < {recorded_s}")]
     assert [row[1:] for row in labelled(index)] == before
     assert live(index) == [path.name]
     assert one(index, "SELECT count(*) FROM labels") == len(before)

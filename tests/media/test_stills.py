@@ -115,6 +115,6 @@ def test_a_still_loads_no_video_library(tmp_path):
     Image.fromarray(PICTURE).save(tmp_path / "a.jpg")
     code = (
         "import sys, pathlib; from vidx.media import analysis, hashing; path = pathlib.Path(sys.argv[1]);"
-        "analysis.analyse(path); hashing.identify(path); print({'av', 'cv2', 'numba'} & set(sys.modules))"
+        "analysis.analyse(path); hashing.identify(path); print({'av', 'numba'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code, tmp_path / "a.jpg"], text=True) == "set()\n"

@@ -56,6 +56,7 @@ def test_likeness_is_a_weighted_mean_cosine(demo_index):
     for shot, channel, vector in demo_index.sql("FROM features WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
         vectors.setdefault(channel, {})[shot] = np.array(vector)
     assert set(vectors["gradients"]["shot1_1"]) == {-1, 1}
+    assert set(vectors.pop("motion")["shot1_1"]) == {1}  # only the camera moves, so motion is left out
     vectors["words"] = {shot: np.zeros(500) for shot in ("shot1_1", "shot2_2")}
     for _, word, shot, weight in demo_index.sql("FROM postings WHERE shot_id IN ('shot1_1', 'shot2_2')").fetchall():
         vectors["words"][shot][word] = np.sqrt(weight)

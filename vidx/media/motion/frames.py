@@ -22,7 +22,7 @@ Run = tuple[np.ndarray, np.ndarray, float]  # frames, their times, and the pictu
 
 _SIZE = 64, 48
 _BYTES = _SIZE[0] * _SIZE[1]
-_IN_MEMORY = 2**24  # nine minutes; a longer video goes to a temporary file
+_IN_MEMORY = 2**22  # two minutes; a longer video goes to a temporary file
 _RUN = 128
 _BAR_LEVEL = 30  # black is 16
 
