@@ -33,7 +33,7 @@ def main():
     parser.add_argument("images", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--seed", type=int, default=1, help="the thresholds were chosen on 0")
-    parser.add_argument("--clips", type=int, default=300)
+    parser.add_argument("--clips", type=int, default=200)
     arguments = parser.parse_args()
     if not (folder := arguments.work / f"cameras-{arguments.seed}-{arguments.clips}").exists():
         render(arguments.images, folder, arguments.seed, arguments.clips)
