@@ -28,6 +28,7 @@ _ONE_THREAD = dict.fromkeys(
     "1",
 )
 _STARTS = 3
+PATIENCE_S = 120.0  # a decoder that makes no progress for this long has hung
 # glibc would hand each picture's arrays back to the system, and fault them in again for the next.
 _KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**27)}
 # loky would take a large picture for a leak, and replace the process without a word to its owner.

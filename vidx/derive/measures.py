@@ -20,7 +20,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 VERSION = "1"  # signatures of two versions must never meet
-_PATIENCE_S = 120.0
 
 
 class Measures(Derivation):
@@ -100,12 +99,12 @@ def measures_row(measures: "ShotMeasures") -> dict[str, Any]:
 def measure_again(path: Path | None, jpegs: Sequence[bytes], spans: Sequence[tuple[int, int]]) -> "list[ShotMeasures]":
     """A worker's job. A still needs no file."""
     from vidx.media.quality import measure_keyframe
-    from vidx.workers import watchdog
+    from vidx.workers import PATIENCE_S, watchdog
 
     if path is None:
         return [measure_keyframe(jpeg) for jpeg in jpegs]
     from vidx.media.videos import movements_in
 
-    with watchdog(_PATIENCE_S) as alive:
+    with watchdog(PATIENCE_S) as alive:
         movements = movements_in(path, spans, lambda _: alive())
     return [measure_keyframe(*each) for each in zip(jpegs, movements, strict=True)]

@@ -14,9 +14,8 @@ from vidx.media.footage import Footage, MediaError, NoVideo
 from vidx.media.identity import Identity
 from vidx.media.stamps import stamp
 from vidx.store.activity import progress
-from vidx.workers import WorkerLost, Workers, WorkersGone
+from vidx.workers import PATIENCE_S, WorkerLost, Workers, WorkersGone
 
-PATIENCE_S = 120.0  # a decoder that makes no progress for this long has hung
 _MAX_DRIVERS = 4096
 # How far reading may run ahead of a slow file, whose turn it is.
 _AHEAD_FILES, _AHEAD_BYTES = 10_000, 2**29

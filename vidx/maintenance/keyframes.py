@@ -10,11 +10,10 @@ import pyarrow as pa
 from vidx.errors import FileError
 from vidx.ingest.jobs import decode_keyframes
 from vidx.ingest.matching import Row, has_same_pictures
-from vidx.ingest.reader import PATIENCE_S
 from vidx.ingest.sources import Source
 from vidx.media.stamps import exists, stamp
 from vidx.store.snapshot import Snapshot
-from vidx.workers import Threads, WorkerLost, Workers, in_order
+from vidx.workers import PATIENCE_S, Threads, WorkerLost, Workers, in_order
 
 _LACKING = """
     FROM stored.videos
