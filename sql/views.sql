@@ -1,8 +1,9 @@
 -- The tables that users query. The catalog supplies the macros is_live(video_id), false for a replaced video;
 -- is_current(version), false for the features of a channel that is still being built; and is_empty().
 
--- A still has zeros in place of motion. The catalog supplies kind_of(channel).
-CREATE MACRO is_lacking(channel, bits) AS if(kind_of(channel) = 'motion', bit_count(bits::BIT) = 0, false);
+-- A shot that lacks a partial channel has zeros there. The catalog supplies is_partial(channel).
+CREATE MACRO is_lacking(channel, bits) AS if(is_partial(channel), bit_count(bits::BIT) = 0, false);
+CREATE MACRO is_lacking_vector(channel, vector) AS if(is_partial(channel), list_dot_product(vector, vector) = 0, false);
 
 CREATE VIEW videos WITH (DEFER_BINDING) AS
 SELECT * EXCLUDE (superseded_by, retiming, content, aliases, pictures, pictures_but_last, timing) FROM stored.videos;
@@ -21,7 +22,8 @@ CREATE VIEW shot_measures WITH (DEFER_BINDING) AS
 SELECT shot_id, sharpness, brightness, motion, camera, subject_motion FROM stored.shot_measures WHERE is_live(video_id);
 
 CREATE VIEW features WITH (DEFER_BINDING) AS
-SELECT shot_id, channel, vector FROM stored.vectors WHERE is_current(version) AND is_live(video_id)
+SELECT shot_id, channel, vector FROM stored.vectors
+WHERE is_current(version) AND is_live(video_id) AND NOT is_lacking_vector(channel, vector)
 UNION ALL
 SELECT shot_id, channel, [if(sign = '1', 1, -1)::FLOAT FOR sign IN string_split(bits::BIT::VARCHAR, '')]
 FROM stored.signs WHERE is_current(version) AND is_live(video_id) AND NOT is_lacking(channel, bits);

@@ -122,6 +122,7 @@ def _learn(
             model=writer.stage_file("model", ".npz", pack(model)) if model else None,
             learned_from=shots,
             frozen=name not in learners or (varied and shots >= channel.extractor.sample_keyframes),
+            is_partial=channel.extractor.is_partial,
         )
     return states
 

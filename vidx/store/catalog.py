@@ -34,6 +34,7 @@ class ChannelState:
     learned_from: int  # how many shots the index had then
     frozen: bool
     training: dict[str, Any] | None = None  # the profile's settings that its detectors were trained with
+    is_partial: bool = False  # as its extractor says, for SQL, which must not wait for the extractors to load
 
     @property
     def is_outdated(self) -> bool:

@@ -93,6 +93,8 @@ class Snapshot:
         kinds = [state.settings["kind"] for state in self.catalog.channels.values()]
         by_name = f"({list_literal(kinds)})[list_position({list_literal(self.catalog.channels)}, channel)]"
         connection.execute(f"CREATE MACRO kind_of(channel) AS {by_name}")
+        partial = list_literal(name for name, state in self.catalog.channels.items() if state.is_partial)
+        connection.execute(f"CREATE MACRO is_partial(channel) AS list_contains({partial}, channel)")
         connection.execute(f"CREATE MACRO trained_concepts() AS {list_literal(self.catalog.detectors)}")
         connection.execute(f"CREATE MACRO is_empty() AS {not self.count('shots')}")
         database.load(connection, "views")

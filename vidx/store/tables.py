@@ -104,6 +104,19 @@ TABLES = {
     "vectors": _features("vector FLOAT[]"),
     "signs": _features("bits BLOB"),  # one bit a value, and 1 is positive; a shot that lacks the channel has zeros
     "bags": _features("words INTEGER[], weights FLOAT[]"),  # the visual words that a picture has
+    # Users' own vectors cannot be derived again, so they are kept as labels are: by content and time.
+    "imported": Table(
+        """
+        fingerprint VARCHAR, channel VARCHAR, start_s DOUBLE,
+        end_s DOUBLE,            -- equal to start_s for a moment, and infinite for a whole video
+        given FLOAT[]
+        """,
+        "channel, fingerprint, start_s",
+        "user",
+        "channel",
+        2048,
+        2**27,
+    ),
     # A row without text records that a track has read a video, and how many cues it gave.
     "cues": Table(
         """
