@@ -58,8 +58,11 @@ def built_in() -> list[str]:
     return sorted(path.stem for path in (bundled.ROOT / "ingest").glob("*.toml"))
 
 
-def load_profile(source: str | Path) -> Profile:
-    """A built-in profile by name, or a user's file. It is checked whole, before any work starts."""
+def load_profile(source: str | Path, built: Profile | None = None) -> Profile:
+    """A built-in profile by name, or a user's file. It is checked whole, before any work starts.
+
+    `built` is the profile of an index that is to keep its models, where this one leaves them open.
+    """
     name = str(source).casefold()
     if name not in built_in() and not user_path(source).is_file() and not name.endswith(".toml"):
         raise SettingError(f"There is no profile or file {str(source)!r}. {suggest(name, built_in())}")
@@ -67,7 +70,7 @@ def load_profile(source: str | Path) -> Profile:
     try:
         # A user's default.toml must not pass for the built-in profile.
         own = path.name if name not in built_in() and path.stem in built_in() else path.stem
-        return derive_profile({"name": own, **read_toml(path)}, path.parent)
+        return derive_profile({"name": own, **read_toml(path)}, path.parent, built)
     except SettingError as error:
         raise SettingError(f"{source}: {error}") from None
 
@@ -77,13 +80,14 @@ def built_in_definition(name: str) -> Profile:
     return parse_profile(_extended({"name": name, "extends": name}))
 
 
-def derive_profile(settings: Mapping[str, Any], folder: Path) -> Profile:
+def derive_profile(settings: Mapping[str, Any], folder: Path, built: Profile | None = None) -> Profile:
     """A profile from the settings of a file in `folder`, laid over the built-in profile that they extend."""
     profile = parse_profile(_extended(settings))
-    channels = {
-        name: channel.model_copy(update={"extractor": channel.extractor.resolved(folder)})
-        for name, channel in profile.channels.items()
-    }
+    known = {(name, each.extractor.kind): each.extractor for name, each in (built.channels if built else {}).items()}
+    channels = {}
+    for name, channel in profile.channels.items():
+        extractor = channel.extractor.resolved(folder, known.get((name, channel.extractor.kind)))
+        channels[name] = channel.model_copy(update={"extractor": extractor})
     return profile.model_copy(update={"channels": channels})
 
 

@@ -56,6 +56,7 @@ class Workers(Executor):
     """
 
     most_threads = 8  # that one job may use
+    is_local = True
 
     def __init__(self, jobs: int | None = None) -> None:
         self._jobs = cores(jobs)
@@ -118,6 +119,8 @@ class Workers(Executor):
 
 class Threads(ThreadPoolExecutor):
     """For jobs that release the GIL and cannot crash, where starting processes would cost more than it saves."""
+
+    is_local = True
 
     def __init__(self, jobs: int | None = None) -> None:
         self.jobs = cores(jobs)

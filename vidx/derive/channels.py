@@ -85,7 +85,10 @@ def _usable(snapshot: Snapshot, lost_models: Container[str]) -> dict[str, Channe
             old, new = channel_of(state).extractor, channel.extractor
             if not outgrown and not unwanted and old.settings_for("learn") == new.settings_for("learn"):
                 version = state.version if old.settings_for("encode") == new.settings_for("encode") else _new_version()
-                states[name] = replace(state, version=version, settings=channel.model_dump())
+                # A setting that a later release added, and that has its default, is no change.
+                is_same = channel_of(state).model_dump() == channel.model_dump()
+                settings = state.settings if is_same else channel.model_dump()
+                states[name] = replace(state, version=version, settings=settings)
                 break
     return states
 

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from vidx.errors import UsageError, VidxError
-from vidx.features.embedding import INSTALL
 from vidx.features.extractor import TextEncoder
 from vidx.formats.topics import read_topics
 from vidx.profiles import channel_of
 from vidx.store.catalog import ChannelState
 
-_MAX_TEXT = 1000  # characters; the models read far fewer
+_MAX_TEXT = 1000  # characters
 
 
 def text_channel(states: Mapping[str, ChannelState]) -> tuple[str, TextEncoder] | None:
@@ -22,7 +21,7 @@ def require_text_channel(states: Mapping[str, ChannelState]) -> tuple[str, TextE
     if found := text_channel(states):
         return found
     raise VidxError(
-        f"Search by words needs the neural profile. Run {INSTALL}, then `vidx ingest --profile neural`, "
+        "Search by words needs a model that reads text, as the neural profile has. Run `vidx ingest --profile neural`, "
         "which adds it from the stored keyframes."
     )
 

@@ -40,7 +40,7 @@ def describe(
     advance: Callable[[float], object] = lambda _: None,
 ) -> dict[str, Vectors]:
     """Each channel's vectors for these keyframes. `advance` is told how many more are done."""
-    here = {key: describer for key, describer in describers.items() if describer[0].uses_all_cores}
+    here = {key: describer for key, describer in describers.items() if pool.is_local and describer[0].uses_all_cores}
     pooled = {key: describer for key, describer in describers.items() if key not in here}
     jobs = ((part, pooled, _known(part, pooled)) for part in _parts(jpegs if pooled else [], _job_size(jpegs, pool)))
     batches = chain(in_order(pool, describe_jpegs, jobs, 2 * pool.jobs), _describe_here(jpegs if here else [], here))

@@ -38,12 +38,12 @@ class Extractor(Settings):
     kind: str
 
     values: ClassVar[Values]
-    uses_all_cores: ClassVar[bool] = False  # and so runs once, not in every worker
     is_partial: ClassVar[bool] = False  # if so, a dense row of zeros stands for a shot that lacks the channel
     takes_signatures: ClassVar[bool] = False  # if so, `encode` is given the shots' stored signatures of motion
     # Settings that can change without a new `extract`, and without a new `learn`.
     after_extract: ClassVar[frozenset[str]] = frozenset()
     after_learn: ClassVar[frozenset[str]] = frozenset()
+    filled_in: ClassVar[frozenset[str]] = frozenset()  # settings that `resolved` chooses, unless a profile has them
 
     @property
     @abstractmethod
@@ -55,6 +55,11 @@ class Extractor(Settings):
         return sum(self.blocks)
 
     @property
+    def uses_all_cores(self) -> bool:
+        """If so, it runs once on this machine, and not in each of its workers."""
+        return False
+
+    @property
     def text_encoder(self) -> TextEncoder | None:
         """What places words among these vectors, if anything can."""
         return None
@@ -64,8 +69,11 @@ class Extractor(Settings):
         """How many keyframes to learn from: none, if it has nothing to learn."""
         return 0
 
-    def resolved(self, folder: Path) -> Self:
-        """These settings, with the files that they name checked, and found from the profile's folder."""
+    def resolved(self, folder: Path, built: Self | None = None) -> Self:
+        """These settings, with the files that they name checked, and found from the profile's folder.
+
+        `built` is the index's own channel of this name and kind. What these settings leave open stays as it is there.
+        """
         return self
 
     @abstractmethod

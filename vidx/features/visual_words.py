@@ -58,7 +58,7 @@ class VisualWords(Extractor):
         # The 2006 paper draws 850,000 descriptors from 1,500 keyframes.
         return 0 if self.vocabulary else max(_MIN_KEYFRAMES, self.sample_size * 1500 // 850_000)
 
-    def resolved(self, folder: Path) -> Self:
+    def resolved(self, folder: Path, built: Self | None = None) -> Self:
         if self.vocabulary is None:
             return self
         path = (folder / user_path(self.vocabulary)).absolute()

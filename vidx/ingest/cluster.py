@@ -37,6 +37,7 @@ class Cluster(Workers):
     """
 
     most_threads = 1
+    is_local = False
 
     def __init__(self, address: str, jobs: int | None = None) -> None:
         self._address, self._most_jobs = address, jobs

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 def choose_profile(asked: str | Path | None, stored: dict[str, Any] | None, relearn: bool) -> Profile | None:
     """None if the index keeps the one that it has."""
     if not stored or stored["name"] not in built_in() or str(asked or stored["name"]).casefold() != stored["name"]:
-        return None if asked is None else load_profile(asked)
+        return None if asked is None else load_profile(asked, parse_profile(stored) if stored and not relearn else None)
     name, own = stored["name"], parse_profile(stored)
     old, new = _settings(own), _settings(built_in_definition(name))
     # Format 1, which has no tracks, gave a user's default.toml the name of the built-in profile too.
@@ -45,7 +45,7 @@ def announce_work(snapshot: Snapshot, profile: Profile, relearn: bool) -> None:
         work += [f"read {videos} videos ({seconds / 60:,.1f} minutes) again for their {purpose}"] if videos else []
     for name, channel in profile.channels.items():
         state = catalog.channels.get(name)
-        changed |= not state or state.settings != channel.model_dump()
+        changed |= not state or channel_of(state).model_dump() != channel.model_dump()
         old = state and channel_of(state).extractor.settings_for("encode")
         if old != channel.extractor.settings_for("encode") or (relearn and state and state.model):
             built.append(name)
@@ -56,9 +56,11 @@ def announce_work(snapshot: Snapshot, profile: Profile, relearn: bool) -> None:
 
 
 def _settings(profile: Profile) -> dict[str, Any]:
-    """What was set, with each channel apart. A model's commit is filled in only when a profile is taken."""
+    """What was set, with each channel apart. A model's commit and the like are filled in when a profile is taken."""
     channels = {
-        f"channel {name}": {key: value for key, value in channel.model_dump().items() if key != "revision"}
+        f"channel {name}": {
+            key: value for key, value in channel.model_dump().items() if key not in channel.extractor.filled_in
+        }
         for name, channel in profile.channels.items()
     }
     return profile.model_dump(exclude={"channels"}, exclude_defaults=True) | channels

@@ -1,0 +1,100 @@
+"""Running SigLIP base on ONNX Runtime."""
+
+import string
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from sentencepiece import SentencePieceProcessor
+
+from vidx.features.neural.model_files import ModelFiles, unusable
+from vidx.features.neural.prepared import prepared
+from vidx.features.neural.runtime import Session, open_session
+from vidx.features.neural.siglip_shape import PATCH, PATCHES, SIDE, TEXT_TOKENS, vocabulary_file
+
+_GRAPHS = 1  # counts changes to siglip.py, so that graphs that an earlier release kept are not used
+_WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
+
+
+class OnnxEncoder:
+    """Each half is loaded when it is first needed."""
+
+    def __init__(self, files: ModelFiles, *, is_int8: bool) -> None:
+        self._files, self._is_int8 = files, is_int8
+        self._weights_file = files.folder / "model.safetensors"
+
+    @cached_property
+    def temperature(self) -> float:
+        with self._weights() as weights:
+            return float(np.exp(weights.get_tensor("logit_scale")).item())
+
+    def embed_pictures(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
+        return np.concatenate([self._pictures.run(None, {"input": self._patches(each)})[0] for each in pictures])
+
+    def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
+        return np.concatenate([self._texts.run(None, {"input": self._embeddings(text)})[0] for text in texts])
+
+    def fits(self, text: str) -> bool:
+        return len(self._tokens(text)) <= TEXT_TOKENS
+
+    @cached_property
+    def _pictures(self) -> Session:
+        return open_session(self._graph("picture_graph"), threads=1)  # each worker has one
+
+    @cached_property
+    def _texts(self) -> Session:
+        return open_session(self._graph("text_graph"), threads=0)
+
+    def _graph(self, name: str) -> bytes:
+        def make() -> bytes:
+            from vidx.features.neural import siglip
+
+            with self._weights() as weights:
+                return bytes(getattr(siglip, name)(weights.get_tensor, self._is_int8))
+
+        return prepared(self._weights_file, f"{name} {self._is_int8} {_GRAPHS}", make)
+
+    def _patches(self, picture: np.ndarray) -> np.ndarray:
+        from PIL import Image
+
+        settings = self._files.preprocessing
+        pixels = np.asarray(Image.fromarray(picture).resize((SIDE, SIDE), settings.get("resample", 3)), np.float32)
+        pixels = (pixels / 255 - np.float32(settings["image_mean"])) / np.float32(settings["image_std"])
+        return pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, -1).swapaxes(1, 2).reshape(PATCHES, -1)
+
+    def _embeddings(self, text: str) -> np.ndarray:
+        """The model takes its vector from the last position, so it needs the padding that it was trained with."""
+        tokens, vocabulary = self._tokens(text), self._vocabulary
+        tokens += [vocabulary.eos_id() if self._is_first_generation else vocabulary.pad_id()] * (
+            TEXT_TOKENS - len(tokens)
+        )
+        with self._weights() as weights:
+            table = weights.get_slice("text_model.embeddings.token_embedding.weight")
+            return np.concatenate([table[token : token + 1] for token in tokens], dtype=np.float32)
+
+    def _tokens(self, text: str) -> list[int]:
+        if self._is_first_generation:
+            text = " ".join(text.translate(_WITHOUT_PUNCTUATION).split())
+        return list(self._vocabulary.encode(text, add_eos=True))
+
+    @cached_property
+    def _is_first_generation(self) -> bool:
+        return str(vocabulary_file(self._files)).endswith("spiece.model")
+
+    @cached_property
+    def _vocabulary(self) -> SentencePieceProcessor:
+        try:
+            return SentencePieceProcessor(model_file=str(vocabulary_file(self._files)))
+        except (OSError, RuntimeError) as error:
+            raise unusable(self._files.name, f"{vocabulary_file(self._files)} is damaged ({error})") from error
+
+    @contextmanager
+    def _weights(self) -> Iterator[Any]:
+        try:
+            with safe_open(self._weights_file, "numpy") as weights:
+                yield weights
+        except (SafetensorError, OSError) as error:
+            raise unusable(self._files.name, f"{self._weights_file} is damaged ({error})") from error
