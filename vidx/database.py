@@ -12,6 +12,7 @@ from vidx import bundled
 Connection = duckdb.DuckDBPyConnection
 
 _ROWS_A_QUERY = 200_000
+_QUIET = "SET enable_progress_bar = false"
 
 
 def connect(*scripts: str) -> Connection:
@@ -26,9 +27,13 @@ def connect(*scripts: str) -> Connection:
             "temp_directory": str(Path(tempfile.gettempdir()) / f"vidx-{uuid.uuid4().hex}"),
         }
     )
-    connection.execute("SET enable_progress_bar = false")
-    load(connection, *scripts)
+    load(connection.execute(_QUIET), *scripts)
     return connection
+
+
+def cursor(connection: Connection) -> Connection:
+    """Another connection to the same database, with temporary objects of its own."""
+    return connection.cursor().execute(_QUIET)
 
 
 def load(connection: Connection, *scripts: str) -> None:

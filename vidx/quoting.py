@@ -1,6 +1,7 @@
 """The one place where text is quoted for SQL, for the statements that take no parameters."""
 
 import glob
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,6 +17,11 @@ def list_literal(texts: Iterable[str]) -> str:
 def among_videos(video_ids: Iterable[int]) -> str:
     """A condition with the numbers spelt out, which lets a scan skip the rest of a table."""
     return f"video_id IN ({', '.join(f'{video_id:d}' for video_id in video_ids) or 'NULL'})"
+
+
+def videos_of(shot_ids: Iterable[str]) -> set[int]:
+    """A shot's id begins with its video's number."""
+    return {int(found[1]) for shot_id in shot_ids if (found := re.match(r"shot(\d{1,9})_", shot_id))}
 
 
 def file_pattern(path: Path) -> str:

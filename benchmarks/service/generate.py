@@ -90,7 +90,8 @@ def with_noise(vectors, random: np.random.Generator):
     return vectors
 
 
-def add_videos(commit: Commit, shots: int) -> pa.Table:
+def add_videos(commit: Commit, shots: int, split_share: float = 0) -> pa.Table:
+    """`split_share` of the shots go on with the take before them. One video in ten is of the collection `tenth`."""
     first, count = commit.catalog.next_video_id, -(-shots // SHOTS_A_VIDEO)
     commit.catalog.next_video_id += count
     common = {"collection": "default", "status": "ok", "replaced": False, "state": "present"}
@@ -98,24 +99,27 @@ def add_videos(commit: Commit, shots: int) -> pa.Table:
         common
         | {"video_id": number, "path": (path := f"/archive/{number // 100}/{number}.mp4"), "path_bytes": path.encode()}
         | {"fingerprint": f"{number:032x}", "segmentation": "detected 10", "duration_s": SHOTS_A_VIDEO * SHOT_S}
+        | ({"collection": "tenth"} if split_share and number % 10 == 0 else {})
         for number in range(first, first + count)
     ]
     for table in ("videos", "files"):
         commit.append(table, pa.Table.from_pylist(videos, schemas()[table]))
     video, place = np.divmod(np.arange(shots), SHOTS_A_VIDEO)
     name = pc.binary_join_element_wise(*(pa.array(part).cast(pa.string()) for part in (video + first, place + 1)), "_")
+    is_split = (np.random.default_rng(first).random(shots) < split_share) & (place > 0)
+    take = name.take(np.maximum.accumulate(np.where(is_split, 0, np.arange(shots))))
     rows = pa.table(
         {
             "shot_id": pc.binary_join_element_wise("shot", name, ""),
             "master_id": pa.nulls(shots, pa.string()),
             "video_id": video + first,
-            "take_id": pc.binary_join_element_wise("take", name, ""),
+            "take_id": pc.binary_join_element_wise("take", take, ""),
             "start_s": place * SHOT_S,
             "end_s": (place + 1) * SHOT_S,
             "start_frame": place * 100,
             "end_frame": (place + 1) * 100,
             "keyframe_s": (place + 0.5) * SHOT_S,
-            "transition": pa.repeat("cut", shots),
+            "transition": np.where(is_split, "split", "cut"),
             "blank": pa.repeat(False, shots),
         }
     )

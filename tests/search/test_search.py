@@ -40,7 +40,7 @@ def test_search_prints_the_columns_of_top_shots(demo_index, cli):
         (["search"], 2, "Give one of"),
         (["search", "--like", "shot99_1"], 1, "no shot shot99_1"),
         (["search", "--like", "none.jpg"], 1, "none.jpg"),
-        (["search", "--text", "a boat"], 1, 'pip install ".[neural]"'),
+        (["search", "--text", "a boat"], 1, "vidx ingest --profile neural"),
         (["search", "boat", "--index", "nowhere"], 1, "there is no index here"),
         (["search", "boat", "--index", "."], 1, "is not a vidx index"),
     ],

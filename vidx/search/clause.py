@@ -9,10 +9,24 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 from vidx.filters import Filter
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from vidx.derive.derivation import Derivation
+    from vidx.store.catalog import ChannelState
     from vidx.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """A clause's best hits are among the shots whose vectors have the largest products with this direction."""
+
+    channel: "ChannelState"
+    direction: "np.ndarray"
+    others: "Sequence[ChannelState]" = ()  # further channels that its scores read
+    spare: int = 0  # how many more takes to look at, because those can change the order
+    finds_blank: bool = True  # if not, a blank shot scores 0
 
 
 @dataclass(frozen=True)
@@ -31,7 +45,14 @@ class Clause(ABC):
 
     @abstractmethod
     def hits(self, snapshot: "Snapshot", within: Filter) -> str:
-        """A query for the hits that pass the filter: `shot_id, video_id, start_s, end_s, score`, from 0 to 1."""
+        """A query for the hits that pass the filter: `shot_id, video_id, start_s, end_s, score`, from 0 to 1.
+
+        It reads features from `searched_vectors`, `searched_signs` and `searched_bags`, which may be a shortlist.
+        """
+
+    def lead(self, snapshot: "Snapshot") -> Lead | None:
+        """What spares a large index a full scan, if anything does. It is asked for after `hits`."""
+        return None
 
 
 def shot_hits(scores: str, within: Filter) -> str:

@@ -7,13 +7,15 @@ from typing import TYPE_CHECKING, Self
 from vidx.errors import VidxError
 from vidx.filters import Filter
 from vidx.paths import PathLike, user_path
-from vidx.quoting import literal
-from vidx.search.clause import Clause, shot_hits, warn_of_gaps
+from vidx.quoting import among_videos, literal, videos_of
+from vidx.search.clause import Clause, Lead, shot_hits, warn_of_gaps
 
 if TYPE_CHECKING:
     from vidx.store.snapshot import Snapshot
 
 Example = PathLike | bytes
+
+_SPARE_TAKES = 400
 
 
 class Like(Clause):
@@ -33,20 +35,37 @@ class Like(Clause):
             raise VidxError("The shots are not described yet. Let `vidx ingest` finish, or run it again.")
         warn_of_gaps(snapshot, Features, [f"channel {name}" for name in snapshot.catalog.channels])
         for number, example in enumerate(self.value):
-            snapshot.connection.execute(f"CREATE TEMP TABLE example_{number} AS {_features(snapshot, example)}")
-            if snapshot.rows(f"SELECT bool_and(is_motionless(channel, bits)) FROM example_{number}")[0][0]:
-                raise VidxError("The index has only motion, and nothing moves in the example. Give a shot of video.")
-        each = " UNION ALL ".join(f"FROM likeness_to('example_{number}')" for number in range(len(self.value)))
+            telling = f"WITH own AS ({_features(snapshot, example)}) FROM telling_features('own')"
+            snapshot.connection.execute(f"CREATE TEMP TABLE example_{number} AS {telling}")
+            if snapshot.catalog.channels and not snapshot.rows(f"SELECT 1 FROM example_{number}"):
+                raise VidxError(
+                    f"The example has nothing to match by in the channels {', '.join(snapshot.catalog.channels)}. "
+                    "Motion needs a shot of video in which something moves."
+                )
+        sources = "'searched_vectors', 'searched_signs', 'searched_bags'"
+        each = " UNION ALL ".join(f"FROM likeness_to('example_{at}', {sources})" for at in range(len(self.value)))
         pooled = f"SELECT shot_id, video_id, avg(score) AS score FROM ({each}) GROUP BY ALL"
         return shot_hits(f"({pooled if len(self.value) > 1 else each})", within)
+
+    def lead(self, snapshot: "Snapshot") -> Lead | None:
+        import numpy as np
+
+        examples = " UNION ALL ".join(f"FROM example_{number}" for number in range(len(self.value)))
+        vectors = dict(snapshot.rows(f"SELECT channel, list(vector) FROM ({examples}) GROUP BY 1"))
+        states = [state for name, state in snapshot.catalog.channels.items() if name in vectors]
+        if not (first := next((state for state in states if state.settings["kind"] == "embedding"), None)):
+            return None
+        others = [state for state in states if state is not first]
+        return Lead(first, np.mean(vectors[first.name], axis=0), others, _SPARE_TAKES if others else 0)
 
 
 def _features(snapshot: "Snapshot", example: Example) -> str:
     """A query for the features of a shot id, a picture file, or a picture's bytes."""
     if isinstance(example, str) and re.fullmatch(r"shot\d+_\d+", example, re.IGNORECASE):
-        if not snapshot.rows("SELECT 1 FROM shots WHERE shot_id = ?", example.lower()):
+        videos = among_videos(videos_of([shot_id := example.lower()]))  # this spares reading the other videos' ids
+        if not snapshot.rows(f"SELECT 1 FROM shots WHERE {videos} AND shot_id = ?", shot_id):
             raise VidxError(f'The index has no shot {example}. List the ids with `vidx sql "SELECT * FROM shots"`.')
-        return f"FROM features_of({literal(example.lower())})"
+        return f"FROM features_of({literal(shot_id)}) WHERE {videos}"
     import pyarrow as pa
 
     from vidx.derive.features import Features, describers

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from vidx.filters import Filter
 from vidx.quoting import literal
-from vidx.search.clause import Clause, shot_hits, warn_of_gaps
+from vidx.search.clause import Clause, Lead, shot_hits, warn_of_gaps
 
 if TYPE_CHECKING:
     from vidx.store.snapshot import Snapshot
@@ -17,14 +17,23 @@ class Text(Clause):
 
     def hits(self, snapshot: "Snapshot", within: Filter) -> str:
         from vidx.derive.features import Features
+
+        lead, offset = self._matching(snapshot)
+        warn_of_gaps(snapshot, Features, [f"channel {lead.channel.name}"])
+        # One string is parsed far sooner than a list of so many numbers.
+        odds = f"list_dot_product(vector, '{lead.direction.tolist()}'::FLOAT[])::DOUBLE + {offset}"
+        scores = f"""(
+            SELECT shot_id, video_id, if(blank, 0, probability({odds})) AS score
+            FROM searched_vectors JOIN shots USING (shot_id, video_id)
+            WHERE version = {literal(lead.channel.version)}
+        )"""
+        return shot_hits(scores, within)
+
+    def lead(self, snapshot: "Snapshot") -> Lead:
+        return self._matching(snapshot)[0]
+
+    def _matching(self, snapshot: "Snapshot") -> tuple[Lead, float]:
         from vidx.derive.texts import clean_text, require_text_channel
 
         text, (name, encoder) = clean_text(self.value), require_text_channel(snapshot.catalog.channels)
-        warn_of_gaps(snapshot, Features, [f"channel {name}"])
-        odds = f"list_dot_product(vector, {encoder.directions([text])[0].tolist()}::FLOAT[])::DOUBLE + {encoder.offset}"
-        scores = f"""(
-            SELECT shot_id, video_id, if(blank, 0, probability({odds})) AS score
-            FROM stored.vectors JOIN shots USING (shot_id, video_id)
-            WHERE version = {literal(snapshot.catalog.channels[name].version)}
-        )"""
-        return shot_hits(scores, within)
+        return Lead(snapshot.catalog.channels[name], encoder.directions([text])[0], finds_blank=False), encoder.offset

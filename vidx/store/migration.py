@@ -32,7 +32,9 @@ def needs_migration(catalog: Catalog) -> bool:
 def in_current_format(table: str, parts: Sequence[Part], scan: Callable[[Sequence[Part]], str]) -> str:
     """A query for a table's rows in any of these files. `scan` gives the SQL that reads files with the same columns."""
     current = [part for part in parts if part.table == table and not new_tables(part)]
-    query = f"FROM {scan(current) if current else f'layout.{table}'}"
+    # Some files of vectors have codes too, which are made anew whenever rows are written.
+    columns = "shot_id, video_id, channel, version, vector" if table == "vectors" else "*"
+    query = f"SELECT {columns} FROM {scan(current) if current else f'layout.{table}'}"
     if table in _FROM_FORMAT_1 and (outdated := [part for part in parts if table in new_tables(part)]):
         query += f" UNION ALL BY NAME {_FROM_FORMAT_1[table][1].format(scan(outdated))}"
     return query

@@ -2,11 +2,12 @@
 
 import hashlib
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -14,6 +15,7 @@ import xxhash
 
 from vidx.store.catalog import FORMAT, Part, StoredFile
 from vidx.store.catalog_file import sync
+from vidx.store.codes import code_columns
 from vidx.store.tables import TABLES, schemas
 
 Rows: TypeAlias = pa.Table | pa.RecordBatch
@@ -88,18 +90,42 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
             if name not in ("jpeg", "bits", "signature") and not schema.field(name).type.num_fields
         ],
     }
+    if layout.made_by == "features" and layout.compression == "none":
+        options["data_page_size"] = 2**30  # one page a row group, as `dense_files` reads them
     first_rows = layout.best_rows or layout.group_rows
     # The best rows of a key may lie anywhere in a file that several keys share, so all of its groups are small.
     groups = map(_fixed_width, _row_groups(tables, first_rows, first_rows if key is None else layout.group_rows))
-    for first in groups:
-        path, rows = new_path(folder, "features" if layout.made_by == "features" else table, ".parquet"), 0
-        with path.open("wb") as file, pq.ParquetWriter(file, first.schema, **options) as writer:
-            for group in chain([first], groups):
-                writer.write_table(group)
-                rows += len(group)
-                if file.tell() >= layout.file_bytes:
-                    break
-        yield Part(**vars(seal(path)), table=table, rows=rows, key=key, format=FORMAT)
+    for _, alike in groupby(map(_halving(), groups), lambda group: group.schema):
+        for first in alike:
+            path, rows = new_path(folder, "features" if layout.made_by == "features" else table, ".parquet"), 0
+            with path.open("wb") as file, pq.ParquetWriter(file, first.schema, **options) as writer:
+                for group in chain([first], alike):
+                    writer.write_table(group)
+                    rows += len(group)
+                    if file.tell() >= layout.file_bytes:
+                        break
+            yield Part(**vars(seal(path)), table=table, rows=rows, key=key, format=FORMAT)
+
+
+def _halving() -> Callable[[pa.Table], pa.Table]:
+    """Stores vectors in half precision and with codes, as an embedding's are, until one would lose by that."""
+    is_lossless = True
+
+    def halved(rows: pa.Table) -> pa.Table:
+        nonlocal is_lossless
+        if not is_lossless or rows.column_names[-1] != "vector":
+            return rows
+        vectors = pc.list_flatten(rows["vector"]).to_numpy().reshape(len(rows), -1)
+        with np.errstate(over="ignore"):
+            halves = vectors.astype(np.float16)
+        if not (is_lossless := np.array_equal(halves, vectors)):
+            return rows
+        lists = pa.FixedSizeListArray.from_arrays(halves.ravel(), vectors.shape[1])
+        return pa.table(
+            dict(zip(rows.column_names, rows.columns, strict=True)) | {"vector": lists} | code_columns(vectors)
+        )
+
+    return halved
 
 
 def _fixed_width(rows: pa.Table) -> pa.Table:

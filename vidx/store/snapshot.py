@@ -93,6 +93,7 @@ class Snapshot:
         kinds = [state.settings["kind"] for state in self.catalog.channels.values()]
         by_name = f"({list_literal(kinds)})[list_position({list_literal(self.catalog.channels)}, channel)]"
         connection.execute(f"CREATE MACRO kind_of(channel) AS {by_name}")
+        connection.execute(f"CREATE MACRO has_kind(kind) AS list_contains({list_literal(kinds)}, kind)")
         partial = list_literal(name for name, state in self.catalog.channels.items() if state.is_partial)
         connection.execute(f"CREATE MACRO is_partial(channel) AS list_contains({partial}, channel)")
         connection.execute(f"CREATE MACRO trained_concepts() AS {list_literal(self.catalog.detectors)}")

@@ -26,10 +26,13 @@ class Table:
     best_rows: int | None = None  # a key's first rows get a small row group, which is all that a top-k reads
 
 
-def _features(values: str) -> Table:
-    """Each version of a channel has files of its own, in which every vector has the same width."""
+def _features(values: str, compression: str = "none") -> Table:
+    """Each version of a channel has files of its own, in which every vector has the same width.
+
+    Dense ones are not compressed, so that single rows can be read.
+    """
     columns = f"shot_id VARCHAR, video_id INTEGER, channel VARCHAR, version VARCHAR, {values}"
-    return Table(columns, "version, video_id", "features", "version", 2048, 2**27, "zstd")
+    return Table(columns, "version, video_id", "features", "version", 2048, 2**27, compression)
 
 
 TABLES = {
@@ -103,7 +106,7 @@ TABLES = {
     ),
     "vectors": _features("vector FLOAT[]"),
     "signs": _features("bits BLOB"),  # one bit a value, and 1 is positive; a shot that lacks the channel has zeros
-    "bags": _features("words INTEGER[], weights FLOAT[]"),  # the visual words that a picture has
+    "bags": _features("words INTEGER[], weights FLOAT[]", "zstd"),  # the visual words that a picture has
     # Users' own vectors cannot be derived again, so they are kept as labels are: by content and time.
     "imported": Table(
         """

@@ -9,7 +9,7 @@ import numpy as np
 
 from vidx.errors import VidxError
 from vidx.features.neural.model_files import ModelFiles, find_model
-from vidx.features.neural.siglip_shape import has_siglip_files, is_siglip_base
+from vidx.features.neural.siglip_shape import generation, is_siglip_base
 
 Precision = Literal["auto", "int8", "float32", "bfloat16", "float16"]
 
@@ -18,6 +18,8 @@ _INSTALL = 'Run pip install ".[neural]" in vidx\'s source folder, which adds tor
 
 class Encoder(Protocol):
     """Its vectors are float32, of any length."""
+
+    files: ModelFiles
 
     @property
     def temperature(self) -> float:
@@ -48,7 +50,7 @@ def model_files(name: str, revision: str | None, precision: Precision) -> ModelF
 
 
 def best_precision(files: ModelFiles) -> Precision:
-    if not has_siglip_files(files):
+    if not generation(files):
         return "auto"
     if _has_torch():
         from vidx.features.neural.torch_encoder import device
@@ -62,7 +64,7 @@ def best_precision(files: ModelFiles) -> Precision:
 def encoder(name: str, revision: str | None, precision: Precision, half: Literal["pictures", "texts"]) -> Encoder:
     """Texts stay off torch if they can, because importing it takes longer than all the rest of a search."""
     files = model_files(name, revision, precision)
-    if has_siglip_files(files) and (half == "texts" or not runs_on_torch(precision)):
+    if generation(files) and (half == "texts" or not runs_on_torch(precision)):
         from vidx.features.neural.onnx_encoder import OnnxEncoder
 
         return OnnxEncoder(files, is_int8=precision == "int8")

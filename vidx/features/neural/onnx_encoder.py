@@ -13,7 +13,7 @@ from sentencepiece import SentencePieceProcessor
 from vidx.features.neural.model_files import ModelFiles, unusable
 from vidx.features.neural.prepared import prepared
 from vidx.features.neural.runtime import Session, open_session
-from vidx.features.neural.siglip_shape import PATCH, PATCHES, SIDE, TEXT_TOKENS, vocabulary_file
+from vidx.features.neural.siglip_shape import PATCH, PATCHES, SIDE, TEXT_TOKENS, VOCABULARIES, generation
 
 _GRAPHS = 1  # counts changes to siglip.py, so that graphs that an earlier release kept are not used
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
@@ -23,8 +23,9 @@ class OnnxEncoder:
     """Each half is loaded when it is first needed."""
 
     def __init__(self, files: ModelFiles, *, is_int8: bool) -> None:
-        self._files, self._is_int8 = files, is_int8
+        self.files, self._is_int8 = files, is_int8
         self._weights_file = files.folder / "model.safetensors"
+        self._generation = generation(files)
 
     @cached_property
     def temperature(self) -> float:
@@ -60,36 +61,32 @@ class OnnxEncoder:
     def _patches(self, picture: np.ndarray) -> np.ndarray:
         from PIL import Image
 
-        settings = self._files.preprocessing
+        settings = self.files.preprocessing
         pixels = np.asarray(Image.fromarray(picture).resize((SIDE, SIDE), settings.get("resample", 3)), np.float32)
         pixels = (pixels / 255 - np.float32(settings["image_mean"])) / np.float32(settings["image_std"])
         return pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, -1).swapaxes(1, 2).reshape(PATCHES, -1)
 
     def _embeddings(self, text: str) -> np.ndarray:
         """The model takes its vector from the last position, so it needs the padding that it was trained with."""
-        tokens, vocabulary = self._tokens(text), self._vocabulary
-        tokens += [vocabulary.eos_id() if self._is_first_generation else vocabulary.pad_id()] * (
-            TEXT_TOKENS - len(tokens)
-        )
+        tokens = self._tokens(text)
+        padding = self._vocabulary.eos_id() if self._generation == 1 else self._vocabulary.pad_id()
+        tokens += [padding] * (TEXT_TOKENS - len(tokens))
         with self._weights() as weights:
             table = weights.get_slice("text_model.embeddings.token_embedding.weight")
             return np.concatenate([table[token : token + 1] for token in tokens], dtype=np.float32)
 
     def _tokens(self, text: str) -> list[int]:
-        if self._is_first_generation:
+        if self._generation == 1:
             text = " ".join(text.translate(_WITHOUT_PUNCTUATION).split())
         return list(self._vocabulary.encode(text, add_eos=True))
 
     @cached_property
-    def _is_first_generation(self) -> bool:
-        return str(vocabulary_file(self._files)).endswith("spiece.model")
-
-    @cached_property
     def _vocabulary(self) -> SentencePieceProcessor:
+        path = self.files.folder / VOCABULARIES[self._generation]
         try:
-            return SentencePieceProcessor(model_file=str(vocabulary_file(self._files)))
+            return SentencePieceProcessor(model_proto=path.read_bytes())
         except (OSError, RuntimeError) as error:
-            raise unusable(self._files.name, f"{vocabulary_file(self._files)} is damaged ({error})") from error
+            raise unusable(self.files.name, f"{path} is damaged ({error})") from error
 
     @contextmanager
     def _weights(self) -> Iterator[Any]:
@@ -97,4 +94,4 @@ class OnnxEncoder:
             with safe_open(self._weights_file, "numpy") as weights:
                 yield weights
         except (SafetensorError, OSError) as error:
-            raise unusable(self._files.name, f"{self._weights_file} is damaged ({error})") from error
+            raise unusable(self.files.name, f"{self._weights_file} is damaged ({error})") from error

@@ -1,11 +1,10 @@
 """The one shape of model that vidx runs without torch: SigLIP base at 224 pixels, of either generation."""
 
-from pathlib import Path
-
 from vidx.features.neural.model_files import ModelFiles
 
 WIDTH, LAYERS, HEADS, SIDE, PATCH, TEXT_TOKENS = 768, 12, 12, 224, 16, 64
 PATCHES = (SIDE // PATCH) ** 2
+VOCABULARIES = {1: "spiece.model", 2: "tokenizer.model"}  # by generation
 
 # A config leaves out what has the default value, and these are the defaults.
 _CONFIG = {
@@ -28,10 +27,8 @@ def is_siglip_base(files: ModelFiles) -> bool:
     return files.config.get("model_type") == "siglip" and is_base and is_wide_enough
 
 
-def has_siglip_files(files: ModelFiles) -> bool:
-    return is_siglip_base(files) and bool(vocabulary_file(files)) and (files.folder / "model.safetensors").is_file()
-
-
-def vocabulary_file(files: ModelFiles) -> Path | None:
-    """SigLIP 2 has the first of these, and SigLIP the second."""
-    return next(filter(Path.is_file, (files.folder / name for name in ("tokenizer.model", "spiece.model"))), None)
+def generation(files: ModelFiles) -> int:
+    """1 for SigLIP base, 2 for SigLIP 2 base, and 0 for any other model, or if the files are not the publisher's."""
+    if not is_siglip_base(files) or not (files.folder / "model.safetensors").is_file():
+        return 0
+    return next((number for number, name in VOCABULARIES.items() if (files.folder / name).is_file()), 0)

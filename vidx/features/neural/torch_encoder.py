@@ -29,7 +29,7 @@ def dtype(precision: str) -> torch.dtype:
 
 class TorchEncoder:
     def __init__(self, files: ModelFiles, precision: str) -> None:
-        self._files, self._precision = files, precision
+        self.files, self._precision = files, precision
 
     @property
     def temperature(self) -> float:
@@ -72,7 +72,7 @@ class TorchEncoder:
         """Weights are mapped, so the picture half is never read."""
         model = self._model(torch.float32)
         if not hasattr(model, "get_text_features") or not hasattr(model, "logit_scale"):
-            raise unusable(self._files.name, "it does not place texts and pictures in one space, as CLIP does")
+            raise unusable(self.files.name, "it does not place texts and pictures in one space, as CLIP does")
         return model
 
     @functools.cached_property
@@ -87,7 +87,7 @@ class TorchEncoder:
         """transformers fills in missing weights at random, which would give other vectors in each run."""
         model, report = self._load("AutoModel", dtype=kind, output_loading_info=True)
         if missing := sorted(name for name in report["missing_keys"] if not name.startswith("pooler.")):
-            raise unusable(self._files.name, f"its weights lack {missing[0]}")
+            raise unusable(self.files.name, f"its weights lack {missing[0]}")
         if report["missing_keys"]:  # a classifier's weights have no pooler
             model.pooler = None
         return model.eval()
@@ -97,10 +97,10 @@ class TorchEncoder:
         transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             return getattr(transformers, loader).from_pretrained(
-                self._files.folder, local_files_only=True, trust_remote_code=False, **options
+                self.files.folder, local_files_only=True, trust_remote_code=False, **options
             )
         except Exception as error:  # each kind of file has a library of its own, with its own errors
-            raise unusable(self._files.name, next(iter(str(error).strip().splitlines()), repr(error))) from error
+            raise unusable(self.files.name, next(iter(str(error).strip().splitlines()), repr(error))) from error
 
 
 def _pooled(output: Any) -> torch.Tensor:

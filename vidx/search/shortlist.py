@@ -1,0 +1,86 @@
+"""Narrowing a search of a large index to the takes that can be among its best. Ranking then goes on as ever."""
+
+from typing import TYPE_CHECKING
+
+from vidx.filters import Filter
+from vidx.quoting import among_videos, videos_of
+from vidx.search.clause import Lead
+from vidx.search.query import Query
+from vidx.store.snapshot import Snapshot
+from vidx.store.tables import made_by, schemas
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+FEWEST_SHOTS = 50_000  # below this, reading every vector takes less time than starting the compiled code
+_LARGEST_SHARE = 0.1  # of the index that is worth reading row by row
+
+_TAKES = """
+    WITH near AS MATERIALIZED (FROM stored.shots WHERE {videos})
+    FROM near WHERE take_id IN (SELECT take_id FROM near SEMI JOIN nearest USING (shot_id) WHERE {counts})
+"""
+
+
+def narrow(snapshot: Snapshot, query: Query) -> dict[str, str]:
+    """For `shots` and each table of features, the table that the search is to read: the whole, or a shortlist."""
+    whole = {"shots": "main.shots"} | {f"searched_{table}": f"stored.{table}" for table in made_by("features")}
+    if (
+        len(query.clauses) > 1
+        or snapshot.count("shots") < FEWEST_SHOTS
+        or not (lead := query.clauses[0].lead(snapshot))
+    ):
+        return whole
+    shots = _best_takes(snapshot, lead, query.within, query.top + lead.spare)
+    if shots is None or not (features := _features(snapshot, shots, lead)):
+        return whole
+    for name, rows in (features | {"shots": shots}).items():
+        snapshot.connection.register(f"shortlist_{name}", rows)
+    return {name: f"shortlist_{name}" for name in whole}
+
+
+def _best_takes(snapshot: Snapshot, lead: Lead, within: Filter, takes: int) -> "pa.Table | None":
+    """The rows of `shots` for at least so many whole takes, best by a lead. None if all should be read instead."""
+    import numpy as np
+    import pyarrow as pa
+
+    from vidx.store.dense_files import dense_files
+
+    files, most = dense_files(snapshot, lead.channel), _LARGEST_SHARE * snapshot.count("shots")
+    if not files or not all(file.has_codes for file in files) or takes > most:
+        return None
+    from vidx.search.nearest import Nearest
+
+    is_wanted = np.full(snapshot.catalog.next_video_id, within == Filter())
+    if within != Filter():
+        is_wanted[snapshot.table(f"SELECT video_id FROM videos WHERE {within.condition}")[0].to_numpy()] = True
+    is_wanted[snapshot.catalog.replaced] = False
+    nearest, count = Nearest(files, lead.direction, is_wanted), takes + takes // 4
+    while count <= most:
+        shot_ids = nearest.best(count)
+        snapshot.connection.register("nearest", pa.table({"shot_id": shot_ids}))
+        videos = among_videos(videos_of(shot_ids.to_pylist()))
+        shots = snapshot.table(_TAKES.format(videos=videos, counts="true" if lead.finds_blank else "NOT blank"))
+        if len(shots["take_id"].unique()) >= takes:
+            return shots
+        if count >= nearest.count:  # the filter leaves no more
+            return snapshot.table(_TAKES.format(videos=videos, counts="true"))
+        count *= 4
+    return None
+
+
+def _features(snapshot: Snapshot, shots: "pa.Table", lead: Lead) -> "dict[str, pa.Table] | None":
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from vidx.store.dense_files import dense_files, read_shots
+    from vidx.store.vectors import feature_rows
+
+    shot_ids, video_ids = shots["shot_id"].combine_chunks(), shots["video_id"].to_numpy()
+    found = {table: [schemas()[table].empty_table()] for table in made_by("features")}
+    for state in [lead.channel, *lead.others]:
+        if not (files := dense_files(snapshot, state)):
+            return None
+        names, values = read_shots(files, shot_ids, video_ids, snapshot.catalog.next_video_id)
+        table, rows = feature_rows(shots.take(pc.index_in(names, shot_ids)), state, values)
+        found[table].append(rows)
+    return {f"searched_{name}": pa.concat_tables(rows, promote_options="permissive") for name, rows in found.items()}
