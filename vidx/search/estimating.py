@@ -6,7 +6,7 @@ from vidx.compiling import compiled
 from vidx.store.codes import MIDDLE_LEVEL
 from vidx.store.dense_files import DenseFile
 
-# Whole weights are summed in 16 bits, which is twice as quick as in 32. No sum can pass this.
+# Whole weights are summed in 16 bits, so that a core takes many at once. No sum can pass this.
 _LARGEST_SUM = 32_000
 
 
@@ -18,8 +18,13 @@ def upper_bounds(file: DenseFile, direction: np.ndarray, deviations: float, boun
     steps = MIDDLE_LEVEL * np.abs(weights).sum(axis=1) / (_LARGEST_SUM - weights.shape[1]) + 1e-30
     whole = np.round(weights / steps[:, None]).astype(np.int16)
     middles = (MIDDLE_LEVEL * whole.sum(axis=1)).astype(np.int32)
+    # A byte that is only shifted still holds the levels above. Their weights make up for that, which spares masking.
+    by_shift = whole.reshape(len(whole), 4, -1)
+    by_shift[:, 1:] -= 4 * by_shift[:, :-1]
     bases = codes.centres @ direction
-    _fill(codes.levels, codes.scales, codes.errors, file.group_ends, whole, middles, steps, bases, deviations, bounds)
+    _fill(
+        codes.levels, codes.scales, codes.errors, file.group_ends, by_shift, middles, steps, bases, deviations, bounds
+    )
 
 
 @compiled(fastmath=True)
@@ -35,15 +40,13 @@ def _fill(
     deviations: float,
     bounds: np.ndarray,
 ) -> None:
-    size = levels.shape[1]
     for group in range(len(ends)):
         own = weights[group]
-        first, second, third, fourth = own[:size], own[size : 2 * size], own[2 * size : 3 * size], own[3 * size :]
         for row in range(ends[group - 1] if group else 0, ends[group]):
             code, total = levels[row], np.int16(0)
-            for at in range(size):
+            for at in range(len(code)):
                 byte = code[at]
-                pair = (byte & 3) * first[at] + (byte >> 2 & 3) * second[at]
-                total = np.int16(total + pair + (byte >> 4 & 3) * third[at] + (byte >> 6) * fourth[at])
+                low = byte * own[0, at] + (byte >> 2) * own[1, at]
+                total = np.int16(total + low + (byte >> 4) * own[2, at] + (byte >> 6) * own[3, at])
             centred = np.int16(total - middles[group])  # this undoes any wrapping around
             bounds[row] = bases[group] + scales[row] * steps[group] * centred + deviations * errors[row]

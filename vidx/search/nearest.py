@@ -16,16 +16,15 @@ _SAMPLE = 16_384
 
 
 class Nearest:
-    """`is_wanted` is a mask over video ids."""
-
-    def __init__(self, files: list[DenseFile], direction: np.ndarray, is_wanted: np.ndarray) -> None:
+    def __init__(self, files: list[DenseFile], direction: np.ndarray, video_ids: np.ndarray) -> None:
+        """Only the rows of these videos count."""
         self._files, self._direction = files, (direction / max(np.linalg.norm(direction), 1e-20)).astype(np.float32)
         self._starts = np.cumsum([0, *(file.rows for file in files)])
         self._bounds = np.empty(self._starts[-1], np.float32)  # minus infinity once a row is read, or if unwanted
         self._rows, self._products = np.zeros(0, int), np.zeros(0, np.float32)  # of those read
 
         def estimate(file: DenseFile, bounds: np.ndarray) -> int:
-            if (wanted := file.of_videos(is_wanted)).any():
+            if (wanted := file.of_videos(video_ids)).any():
                 upper_bounds(file, self._direction, _DEVIATIONS, bounds)
             if not wanted.all():
                 np.putmask(bounds, ~wanted, -np.inf)

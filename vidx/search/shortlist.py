@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vidx.filters import Filter
-from vidx.quoting import among_videos, videos_of
+from vidx.quoting import videos_of
 from vidx.search.clause import Lead
 from vidx.search.query import Query
 from vidx.store.snapshot import Snapshot
@@ -15,8 +15,9 @@ if TYPE_CHECKING:
 FEWEST_SHOTS = 50_000  # below this, reading every vector takes less time than starting the compiled code
 _LARGEST_SHARE = 0.1  # of the index that is worth reading row by row
 
+# The join on the video's number lets the scan skip the other videos' ids.
 _TAKES = """
-    WITH near AS MATERIALIZED (FROM stored.shots WHERE {videos})
+    WITH near AS MATERIALIZED (FROM stored.shots SEMI JOIN near_videos USING (video_id))
     FROM near WHERE take_id IN (SELECT take_id FROM near SEMI JOIN nearest USING (shot_id) WHERE {counts})
 """
 
@@ -50,20 +51,21 @@ def _best_takes(snapshot: Snapshot, lead: Lead, within: Filter, takes: int) -> "
         return None
     from vidx.search.nearest import Nearest
 
-    is_wanted = np.full(snapshot.catalog.next_video_id, within == Filter())
+    video_ids = np.arange(snapshot.catalog.next_video_id)
     if within != Filter():
-        is_wanted[snapshot.table(f"SELECT video_id FROM videos WHERE {within.condition}")[0].to_numpy()] = True
-    is_wanted[snapshot.catalog.replaced] = False
-    nearest, count = Nearest(files, lead.direction, is_wanted), takes + takes // 4
+        video_ids = snapshot.table(f"SELECT video_id FROM videos WHERE {within.condition}")[0].to_numpy()
+    video_ids = video_ids[~np.isin(video_ids, snapshot.catalog.replaced)]
+    nearest, count = Nearest(files, lead.direction, video_ids), takes + takes // 4
     while count <= most:
         shot_ids = nearest.best(count)
         snapshot.connection.register("nearest", pa.table({"shot_id": shot_ids}))
-        videos = among_videos(videos_of(shot_ids.to_pylist()))
-        shots = snapshot.table(_TAKES.format(videos=videos, counts="true" if lead.finds_blank else "NOT blank"))
+        videos = pa.array(videos_of(shot_ids.to_pylist()), pa.int32())
+        snapshot.connection.register("near_videos", pa.table({"video_id": videos}))
+        shots = snapshot.table(_TAKES.format(counts="true" if lead.finds_blank else "NOT blank"))
         if len(shots["take_id"].unique()) >= takes:
             return shots
         if count >= nearest.count:  # the filter leaves no more
-            return snapshot.table(_TAKES.format(videos=videos, counts="true"))
+            return snapshot.table(_TAKES.format(counts="true"))
         count *= 4
     return None
 
@@ -75,12 +77,12 @@ def _features(snapshot: Snapshot, shots: "pa.Table", lead: Lead) -> "dict[str, p
     from vidx.store.dense_files import dense_files, read_shots
     from vidx.store.vectors import feature_rows
 
-    shot_ids, video_ids = shots["shot_id"].combine_chunks(), shots["video_id"].to_numpy()
+    shot_ids = shots["shot_id"].combine_chunks()
     found = {table: [schemas()[table].empty_table()] for table in made_by("features")}
     for state in [lead.channel, *lead.others]:
         if not (files := dense_files(snapshot, state)):
             return None
-        names, values = read_shots(files, shot_ids, video_ids, snapshot.catalog.next_video_id)
+        names, values = read_shots(files, shot_ids)
         table, rows = feature_rows(shots.take(pc.index_in(names, shot_ids)), state, values)
         found[table].append(rows)
     return {f"searched_{name}": pa.concat_tables(rows, promote_options="permissive") for name, rows in found.items()}

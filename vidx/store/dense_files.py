@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from vidx.quoting import videos_of
 from vidx.store.catalog import ChannelState, Part
 from vidx.store.catalog_file import DamagedFile
 from vidx.store.codes import COLUMNS
@@ -58,10 +59,10 @@ class DenseFile:
         rows = np.frombuffer(levels.buffers()[1], np.uint8, self.rows * levels.type.byte_width).reshape(self.rows, -1)
         return Codes(rows, scales.to_numpy(), errors.to_numpy(), both[:, 0], both[:, 1])
 
-    def of_videos(self, is_wanted: np.ndarray) -> np.ndarray:
-        """Which rows belong to the videos that a mask over video ids marks."""
-        video_ids, lengths = self._runs
-        return np.repeat(is_wanted[video_ids], lengths)
+    def of_videos(self, video_ids: np.ndarray) -> np.ndarray:
+        """Which rows belong to these videos."""
+        own, lengths = self._runs
+        return np.repeat(np.isin(own, video_ids), lengths)
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Vectors as float32, or signs as bytes."""
@@ -116,13 +117,10 @@ def dense_files(snapshot: Snapshot, state: ChannelState) -> list[DenseFile] | No
     return files if all(file.is_direct for file in files) else None
 
 
-def read_shots(
-    files: list[DenseFile], shot_ids: pa.Array, video_ids: np.ndarray, videos: int
-) -> tuple[pa.Array, np.ndarray]:
-    """The ids and the values of these shots, in the order of the files. `videos` is above every video id."""
-    is_wanted = np.zeros(videos, bool)
-    is_wanted[video_ids] = True
-    near = [(file, rows) for file in files if len(rows := np.flatnonzero(file.of_videos(is_wanted)))]
+def read_shots(files: list[DenseFile], shot_ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
+    """The ids and the values of these shots, in the order of the files."""
+    video_ids = np.fromiter(videos_of(shot_ids.to_pylist()), int)
+    near = [(file, rows) for file in files if len(rows := np.flatnonzero(file.of_videos(video_ids)))]
     names = pa.concat_arrays([shot_ids[:0], *(file.shot_ids.take(rows) for file, rows in near)])
     chosen = np.asarray(pc.is_in(names, shot_ids))
     each = np.split(chosen, np.cumsum([len(rows) for _, rows in near]))

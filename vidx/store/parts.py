@@ -92,6 +92,8 @@ def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str 
     }
     if layout.made_by == "features" and layout.compression == "none":
         options["data_page_size"] = 2**30  # one page a row group, as `dense_files` reads them
+    if layout.page_rows:
+        options |= {"max_rows_per_page": layout.page_rows, "write_page_index": True}
     first_rows = layout.best_rows or layout.group_rows
     # The best rows of a key may lie anywhere in a file that several keys share, so all of its groups are small.
     groups = map(_fixed_width, _row_groups(tables, first_rows, first_rows if key is None else layout.group_rows))

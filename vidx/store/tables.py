@@ -23,6 +23,7 @@ class Table:
     group_rows: int = 65_536
     file_bytes: int = 2**24  # changing a row rewrites its file
     compression: str = "snappy"
+    page_rows: int | None = None  # small pages with an index of them let a scan skip within a row group
     best_rows: int | None = None  # a key's first rows get a small row group, which is all that a top-k reads
 
 
@@ -91,6 +92,7 @@ TABLES = {
         "ingest",
         file_bytes=2**27,
         compression="none",
+        page_rows=1024,
     ),
     "keyframes": Table("shot_id VARCHAR, video_id INTEGER, jpeg BLOB", None, "ingest", None, 64, 2**28, "none"),
     "shot_measures": Table(

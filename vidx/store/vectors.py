@@ -11,10 +11,13 @@ from scipy.sparse import csr_array
 from vidx.errors import VidxError
 from vidx.quoting import literal
 from vidx.store.catalog import ChannelState
+from vidx.store.dense_files import dense_files, read_shots
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import made_by
 
 Vectors: TypeAlias = np.ndarray | csr_array
+
+_FEW = 0.1  # up to this share of the rows is read singly
 
 
 def feature_rows(shots: pa.Table, state: ChannelState, vectors: Vectors) -> tuple[str, pa.Table]:
@@ -35,6 +38,9 @@ def feature_rows(shots: pa.Table, state: ChannelState, vectors: Vectors) -> tupl
 
 def read_vectors(snapshot: Snapshot, state: ChannelState, width: int, shot_ids: pa.Array) -> Vectors:
     """The vectors of these shots, in the order given."""
+    if len(shot_ids) < _FEW * snapshot.count("shots") and (files := dense_files(snapshot, state)):
+        found, vectors = read_shots(files, shot_ids)
+        return np.asarray(vectors[pc.index_in(shot_ids, found).to_numpy()])
     snapshot.connection.register("wanted", pa.table({"shot_id": shot_ids}))
     rows = snapshot.table(_query(snapshot, state, "shot_id IN (FROM wanted)"))
     return _to_vectors(rows, width)[pc.index_in(shot_ids, rows["shot_id"].combine_chunks()).to_numpy()]
