@@ -137,6 +137,36 @@ class Index:
 
         rename_concept(self.folder, old, new, merge=merge)
 
+    def import_features(
+        self,
+        name: str,
+        *sources: "PathLike | pa.Table",
+        collection: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        ignore_columns: str | Sequence[str] = (),
+        replace: bool = False,
+        jobs: int | None = None,
+    ) -> "pa.Table":
+        """Import vectors as a channel, all or nothing, and train the trained concepts again.
+
+        A source is a Parquet or Arrow file, an Arrow table or stream, a data frame or a DuckDB relation. A shot that
+        the rows reach loses its earlier vectors, and with `replace` so does every other.
+        Returns `channel, dimensions, rows, shots, replaced, lacking`.
+        """
+        from vidx.importing.run import import_features
+
+        self._read(collection)
+        return import_features(
+            self.folder,
+            name,
+            sources,
+            collection=collection,
+            columns=columns or {},
+            ignore_columns=ignore_columns,
+            replace=replace,
+            jobs=jobs,
+        )
+
     def train(
         self,
         *concepts: str,
@@ -275,11 +305,12 @@ class Index:
         *paths: PathLike,
         videos: Sequence[int] = (),
         concepts: Sequence[str] = (),
+        channels: Sequence[str] = (),
         missing: bool = False,
         replaced: bool = False,
         approve: "Callable[[pa.Table], bool] | None" = None,
     ) -> "pa.Table":
-        """Remove videos (by file, folder or number) or concepts from the index for good, labels included.
+        """Remove videos (by file, folder or number), concepts or imported channels for good, labels included.
 
         Returns `kind, name, video_id, shots, labels` for all that went. `approve` sees that first, and may refuse.
         """
@@ -287,7 +318,7 @@ class Index:
 
         return forget(
             self.folder,
-            ForgetRequest([user_path(path) for path in paths], videos, concepts, missing, replaced),
+            ForgetRequest([user_path(path) for path in paths], videos, concepts, missing, replaced, channels),
             approve,
         )
 

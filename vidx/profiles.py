@@ -2,20 +2,21 @@
 
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field, SerializeAsAny
 
 from vidx import bundled
-from vidx.concepts.channel import LEARNING, Channel, Fusion, Learning
+from vidx.concepts.channel import LEARNING, Channel, Fusion, Kernel, Learning
 from vidx.cues.track import Track
 from vidx.errors import FileError, suggest
 from vidx.features.colour import Colour
 from vidx.features.embedding import Embedding
 from vidx.features.extractor import Extractor
 from vidx.features.fisher import Fisher
+from vidx.features.imported import Imported
 from vidx.features.layout import Layout
 from vidx.features.motion import Motion
 from vidx.features.texture import Texture
@@ -34,8 +35,17 @@ KINDS: dict[str, type[Extractor]] = {
     "fisher": Fisher,
     "motion": Motion,
     "embedding": Embedding,
+    "imported": Imported,
 }
 TRACKS: dict[str, type[Track]] = {}
+
+
+class _OfImported(Learning):
+    """Users' vectors may be of any sort, so every kernel is open to them. The defaults suit a network's embeddings."""
+
+    kernel: Kernel = "linear"
+    learner: Literal["svm", "ridge"] = "ridge"
+    weight: float = Field(3.0, gt=0, le=1e6)
 
 
 class Profile(Settings):
@@ -58,7 +68,7 @@ def built_in() -> list[str]:
     return sorted(path.stem for path in (bundled.ROOT / "ingest").glob("*.toml"))
 
 
-def load_profile(source: str | Path, built: Profile | None = None) -> Profile:
+def load_profile(source: str | Path, built: Profile | None = None, imported: Collection[str] = ()) -> Profile:
     """A built-in profile by name, or a user's file. It is checked whole, before any work starts.
 
     `built` is the profile of an index that is to keep its models, where this one leaves them open.
@@ -70,7 +80,7 @@ def load_profile(source: str | Path, built: Profile | None = None) -> Profile:
     try:
         # A user's default.toml must not pass for the built-in profile.
         own = path.name if name not in built_in() and path.stem in built_in() else path.stem
-        return derive_profile({"name": own, **read_toml(path)}, path.parent, built)
+        return derive_profile({"name": own, **read_toml(path)}, path.parent, built, imported)
     except SettingError as error:
         raise SettingError(f"{source}: {error}") from None
 
@@ -80,9 +90,18 @@ def built_in_definition(name: str) -> Profile:
     return parse_profile(_extended({"name": name, "extends": name}))
 
 
-def derive_profile(settings: Mapping[str, Any], folder: Path, built: Profile | None = None) -> Profile:
-    """A profile from the settings of a file in `folder`, laid over the built-in profile that they extend."""
-    profile = parse_profile(_extended(settings))
+def derive_profile(
+    settings: Mapping[str, Any], folder: Path, built: Profile | None = None, imported: Collection[str] = ()
+) -> Profile:
+    """A profile from the settings of a file in `folder`, laid over the built-in profile that they extend.
+
+    `imported` names the index's imported channels, whose tables need no `kind`.
+    """
+    settings = _extended(settings)
+    if isinstance(tables := settings.get("channels"), dict):
+        kinds = {name: {"kind": "imported"} for name in imported if name in tables}
+        settings["channels"] = tables | {name: overlay(kinds, tables)[name] for name in kinds}
+    profile = parse_profile(settings)
     known = {(name, each.extractor.kind): each.extractor for name, each in (built.channels if built else {}).items()}
     channels = {}
     for name, channel in profile.channels.items():
@@ -133,10 +152,24 @@ def parse_channel(name: str, settings: Any) -> Channel:
         raise SettingError(f"channels.{name}: there is no kind of channel {kind!r}. {suggest(kind, KINDS)}")
     learning = {key: value for key, value in settings.items() if key in Learning.model_fields}
     extracting = {key: value for key, value in settings.items() if key not in learning} | {"kind": kind}
-    return Channel(
-        extractor=checked(KINDS[kind], extracting, f"channels.{name}.", Learning.model_fields),
-        learning=checked(LEARNING[KINDS[kind].values], learning, f"channels.{name}."),
-    )
+    extractor = checked(KINDS[kind], extracting, f"channels.{name}.", Learning.model_fields)
+    model = _OfImported if isinstance(extractor, Imported) else LEARNING[extractor.values]
+    channel = Channel(extractor=extractor, learning=checked(model, learning, f"channels.{name}."))
+    if isinstance(extractor, Imported) and extractor.is_signed and learning.get("kernel") in ("chi2", "intersection"):
+        cause = 'scaling = "standard" makes some' if extractor.scaling == "standard" else "the vectors have some"
+        raise SettingError(f"channels.{name}.kernel: {learning['kernel']} takes no negative values, and {cause}.")
+    return channel
+
+
+def with_imported(profile: Mapping[str, Any], imported: Mapping[str, Mapping[str, Any] | None]) -> dict[str, Any]:
+    """A stored profile with these imported channels. Each has the profile's settings for it, or else the defaults."""
+    tables = dict(profile["channels"])
+    for name, given in imported.items():
+        if (table := tables.get(name, {"kind": "imported"}))["kind"] != "imported":
+            how = f"Give the profile's another name, or remove the imported one with `vidx forget --channel {name}`."
+            raise SettingError(f"channels.{name}: the index has imported vectors under this name. {how}")
+        tables[name] = parse_channel(name, table | {"given": given}).model_dump()
+    return {**profile, "channels": tables}
 
 
 def profile_of(catalog: Catalog) -> Profile:

@@ -10,6 +10,7 @@ from vidx.cli.demo import demo
 from vidx.cli.evaluate import evaluate
 from vidx.cli.experiment import experiment
 from vidx.cli.export import export
+from vidx.cli.features import import_features
 from vidx.cli.ingest import ingest
 from vidx.cli.labels import imports, label, rename, unlabel
 from vidx.cli.maintain import check, forget, status
@@ -61,7 +62,7 @@ def main() -> None:
 
 
 for command in (
-    *(ingest, label, imports, unlabel, rename, train, search, sql, evaluate, experiment),
+    *(ingest, label, imports, unlabel, rename, import_features, train, search, sql, evaluate, experiment),
     *(shots, export, serve, status, check, forget, demo),
 ):
     main.add_command(command)

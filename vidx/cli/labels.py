@@ -6,20 +6,18 @@ from typing import Any
 import click
 
 import vidx
-from vidx.cli.options import PATH, collection_option, format_option, index_option
+from vidx.cli.options import PATH, collection_option, columns_option, format_option, ignore_option, index_option
 from vidx.cli.output import print_result
 
 
 @click.command()
 @click.argument("files", nargs=-1, required=True, type=PATH)
-@click.option(
-    "--column", "pairs", multiple=True, metavar="NAME=HEADER", help="Read a column of yours as one of vidx's."
-)
-@click.option("--ignore-column", "ignore_columns", multiple=True, metavar="HEADER", help="Leave this column unread.")
+@columns_option
+@ignore_option
 @collection_option
 @index_option
 @format_option
-def label(files: tuple[Path, ...], pairs: tuple[str, ...], folder: Path | None, style: str, **options: Any) -> None:
+def label(files: tuple[Path, ...], folder: Path | None, style: str, **options: Any) -> None:
     """Import labels from CSV, .xlsx, TRECVID .ann or PASCAL VOC files.
 
     A table has a `concept` column, and `shot_id` or `path`. With `path` it may have `time_s`, or `start_s` and
@@ -29,10 +27,7 @@ def label(files: tuple[Path, ...], pairs: tuple[str, ...], folder: Path | None, 
     vidx label examples.csv
     vidx label log.xlsx --column start_s=From --column end_s=Until --ignore-column Reel
     """
-    columns = dict(pair.split("=", 1) for pair in pairs if "=" in pair)
-    if len(columns) < len(pairs):
-        raise click.UsageError("Write --column as NAME=HEADER, such as start_s=From, and give each NAME once.")
-    print_result(vidx.open(folder).label(*files, columns=columns, **options), style)
+    print_result(vidx.open(folder).label(*files, **options), style)
 
 
 @click.command()

@@ -57,6 +57,7 @@ def check(folder: Path | None, style: str, **options: Any) -> None:
 @click.argument("paths", nargs=-1, type=PATH)
 @click.option("--video", "videos", type=int, multiple=True, metavar="ID", help="This video, with all of its copies.")
 @click.option("--concept", "concepts", multiple=True, metavar="NAME", help="This concept, with all of its labels.")
+@click.option("--channel", "channels", multiple=True, metavar="NAME", help="This imported channel, with its vectors.")
 @click.option("--missing", is_flag=True, help="Every video that had no file present at the last ingest.")
 @click.option("--replaced", is_flag=True, help="Every video whose files now hold something else.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask first.")
@@ -64,9 +65,9 @@ def check(folder: Path | None, style: str, **options: Any) -> None:
 @index_option
 @format_option
 def forget(paths: tuple[Path, ...], yes: bool, dry_run: bool, folder: Path | None, style: str, **options: Any) -> None:
-    """Remove the videos at or under PATHS from the index for good, with their labels. Your files stay.
+    """Remove the videos at or under PATHS from the index for good, with their labels and imported vectors.
 
-    It shows what will go, and asks. A video that has a copy somewhere else stays, as that copy.
+    Your files stay. It shows what will go, and asks. A video that has a copy somewhere else stays, as that copy.
 
     \b
     vidx forget ~/footage/private
@@ -90,8 +91,9 @@ def forget(paths: tuple[Path, ...], yes: bool, dry_run: bool, folder: Path | Non
 
 def _totals(plan: "pa.Table") -> str:
     kinds = plan["kind"].to_pylist()
-    counts = {f"{kind}s": kinds.count(kind) for kind in ("video", "file", "concept") if kind in kinds}
-    counts |= {column: sum(plan[column].to_pylist()) for column in ("shots", "labels")}
+    counts = {f"{kind}s": kinds.count(kind) for kind in ("video", "file", "concept", "channel") if kind in kinds}
+    gone = [row for row in plan.to_pylist() if row["kind"] != "channel"]  # a channel's shots stay
+    counts |= {column: sum(row[column] for row in gone) for column in ("shots", "labels") if gone}
     return ", ".join(f"{name}: {count}" for name, count in counts.items())
 
 
@@ -103,6 +105,9 @@ def _status_rows(found: "Status", brief: bool) -> Iterator[tuple[str, Any, str]]
     yield "hours", round(found["hours"], 4), ""
     profile = f"{', '.join(found['channels'])} (profile {found['profile']})" if found["profile"] else ""
     yield "channels", len(found["channels"]), profile.strip()
+    for name, own in found["imported"].items():
+        held = f"{own['dimensions']} dimensions, for {own['shots']} of {found['shots']} shots"
+        yield "imported", own["shots"], f"{name}: {held if own['dimensions'] else 'waits for `vidx import-features`'}"
     waiting = found["waiting_labels"]
     yield "labels", found["labels"], f"{waiting} of them wait for footage that is not in the index" if waiting else ""
     yield "concepts", len(found["concepts"]), ", ".join(found["concepts"][: _NAMED if brief else None])

@@ -66,6 +66,10 @@ class Derivation(ABC):
         """Whether the catalog's row counts rule out any gap in these outputs, which spares a query."""
         return False
 
+    def shots_at_once(self, keys: Collection[str]) -> int:
+        """How many shots to compute these outputs for in one commit."""
+        return self.shots_a_commit
+
     def stored(self, commit: "Commit") -> None:  # noqa: B027
         """Called in each commit that fills a gap."""
 
@@ -83,9 +87,9 @@ class Derivation(ABC):
             ) GROUP BY keys ORDER BY keys
         """
         for keys, videos in snapshot.rows(query, list(wanted)):
-            video_ids, total = list[int](), 0
+            video_ids, total, most = list[int](), 0, self.shots_at_once(keys)
             for video_id, count in videos:
-                if total and total + count > self.shots_a_commit:
+                if total and total + count > most:
                     yield Gap(keys, video_ids, total)
                     video_ids, total = [], 0
                 video_ids.append(video_id)

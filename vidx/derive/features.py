@@ -1,6 +1,7 @@
-"""Features, which are derived from keyframes and from signatures of motion."""
+"""Features, which are derived from keyframes, from signatures of motion, and from imported vectors."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Self
 
 from vidx.derive.derivation import Advance, Derivation, Output, Rows, with_every_shot
@@ -10,17 +11,30 @@ from vidx.store.snapshot import Snapshot
 from vidx.store.tables import made_by
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from vidx.features.extractor import Extractor, Vectors
     from vidx.features.jobs import Describers
     from vidx.workers import Pool
+
+# Each commit may read all of a channel's imported rows. Pooling streams them, so few and large commits cost no memory.
+_IMPORTED_SHOTS_A_COMMIT = 1_000_000
 
 
 class Features(Derivation):
     step, tables, key = "Describing keyframes", made_by("features"), "version"
 
+    imported: Collection[str] = ()  # the outputs that are made from imported vectors
+
     @classmethod
     def of(cls, snapshot: Snapshot) -> Self:
         states, serving = snapshot.catalog.channel_versions(), {s.version for s in snapshot.catalog.channels.values()}
-        return cls({key: Output(f"channel {state.name}", key, key not in serving) for key, state in states.items()})
+        own = cls({key: Output(f"channel {state.name}", key, key not in serving) for key, state in states.items()})
+        own.imported = [key for key, state in states.items() if state.settings["kind"] == "imported"]
+        return own
+
+    def shots_at_once(self, keys: Collection[str]) -> int:
+        return _IMPORTED_SHOTS_A_COMMIT if all(key in self.imported for key in keys) else self.shots_a_commit
 
     def covered(self) -> str:
         return " UNION ALL ".join(with_every_shot(table, self.key) for table in self.tables)
@@ -31,26 +45,42 @@ class Features(Derivation):
 
     def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
         from vidx.features.describing import describe
-        from vidx.store.vectors import feature_rows
 
         shots = snapshot.table(
             f"SELECT shot_id, video_id FROM stored.keyframes WHERE {videos} ORDER BY video_id, len(shot_id), shot_id"
         )
         states = {key: state for key, state in snapshot.catalog.channel_versions().items() if key in keys}
-        chosen, shot_ids = describers(snapshot, states), shots["shot_id"].to_pylist()
-        found = {
-            key: extractor.encode(read_signatures(snapshot.connection, shot_ids), {})
-            for key, (extractor, _) in chosen.items()
-            if extractor.takes_signatures
-        }
-        if pictured := {key: each for key, each in chosen.items() if key not in found}:
-            jpegs = read_keyframes(snapshot.connection, shot_ids)
-            found |= describe([jpegs[shot_id] for shot_id in shot_ids], pictured, pool, advance)
-        else:
+        chosen = describers(snapshot, states)
+        pictured = {key: each for key, each in chosen.items() if each[0].source == "keyframes"}
+        found = {key: from_stored(snapshot, each[0], shots) for key, each in chosen.items() if key not in pictured}
+        if pictured:
+            jpegs = read_keyframes(snapshot.connection, shot_ids := shots["shot_id"].to_pylist())
+            described = describe([jpegs[shot_id] for shot_id in shot_ids], pictured, pool, advance)
+            found |= {key: iter([vectors]) for key, vectors in described.items()}
+        for version, blocks in found.items():
+            batches = _as_rows(shots, states[version], blocks)
+            table, first = next(batches)
+            yield table, chain([first], (rows for _, rows in batches))
+        if not pictured:
             advance(len(shots))
-        for version, vectors in found.items():
-            table, rows = feature_rows(shots, states[version], vectors)
-            yield table, [rows]
+
+
+def from_stored(snapshot: Snapshot, extractor: "Extractor", shots: "pa.Table") -> "Iterator[Vectors]":
+    """The vectors of a channel that needs no keyframes, in blocks, for the `shot_id` and `video_id` of each row."""
+    from vidx.derive.pooling import pooled
+    from vidx.features.imported import Imported
+
+    if isinstance(extractor, Imported):
+        return (extractor.encode(block, {}) for block in pooled(snapshot, extractor, shots))
+    return iter([extractor.encode(read_signatures(snapshot.connection, shots["shot_id"].to_pylist()), {})])
+
+
+def _as_rows(shots: "pa.Table", state: ChannelState, blocks: "Iterator[Vectors]") -> "Iterator[tuple[str, pa.Table]]":
+    from vidx.store.vectors import feature_rows
+
+    for block in blocks:
+        yield feature_rows(shots[: block.shape[0]], state, block)
+        shots = shots[block.shape[0] :]
 
 
 def describers(snapshot: Snapshot, states: Mapping[str, ChannelState]) -> "Describers":

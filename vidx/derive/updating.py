@@ -14,7 +14,7 @@ from vidx.store.snapshot import Snapshot
 
 if TYPE_CHECKING:  # `status` lists the derivations, and should not wait for what only writers need
     from vidx.store.scratch import Scratch
-    from vidx.store.writer import Writer
+    from vidx.store.writer import Commit, Writer
     from vidx.workers import Pool
 
 # Each may read what those before it wrote.
@@ -58,6 +58,23 @@ def derive_new(scratch: "Scratch", models: Snapshot, pool: "Pool") -> None:
         for gap in list(derivation.gaps(scratch, derivation.outputs)):
             for table, rows in derivation.compute(scratch, gap.keys, among_videos(gap.video_ids), pool, lambda _: None):
                 scratch.append(table, rows)
+
+
+def derive_imported(writer: "Writer", commit: "Commit", video_ids: Sequence[int], pool: "Pool") -> None:
+    """Give these videos the vectors that were imported for their pictures, and score them again.
+
+    Only the commit that places a video knows which pictures it has, so until then it is taken to have no vectors.
+    """
+    query = f"""
+        SELECT video_id FROM stored.videos SEMI JOIN stored.imported USING (fingerprint) WHERE {among_videos(video_ids)}
+    """
+    if not commit.count("imported") or not (found := commit.rows(query)):
+        return
+    videos, features, scores = among_videos(each for (each,) in found), Features.of(commit), Scores.of(commit)
+    for derivation, keys in [(features, list(features.imported)), (scores, list(scores.outputs))]:
+        computed = derivation.compute(commit, keys, videos, pool, lambda _: None)
+        if parts := [part for table, rows in computed for part in writer.stage_rows(table, rows)]:
+            commit.replace(derivation.tables, derivation.key, parts)
 
 
 def is_derived_for(scratch: "Scratch", latest: Snapshot) -> bool:

@@ -1,23 +1,29 @@
 """Features for an experiment's shots. Each step is done once, however many cells need it."""
 
+import logging
 import pickle
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 from scipy import sparse
 
 from vidx.arrays import read_arrays
+from vidx.derive.features import from_stored
 from vidx.errors import VidxError
 from vidx.experiments.cache import digest, is_kept, keep
 from vidx.experiments.split import Split
 from vidx.features.describing import describe, stack
-from vidx.features.extractor import Extractor, Step, Vectors
+from vidx.features.extractor import Extractor, Step, Vectors, rows_with_values
+from vidx.features.imported import Imported
 from vidx.features.picture import Picture
 from vidx.progress import progress_bar
-from vidx.store.readers import read_keyframes, read_signatures
+from vidx.store.readers import read_keyframes
 from vidx.workers import Workers, in_order
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -49,8 +55,8 @@ class Features:
         alike = {
             key: each for key, each in self._waiting.items() if step_key(each, "learn") == step_key(extractor, "learn")
         }
-        if extractor.takes_signatures:
-            done = [[extractor.encode(self._signatures(), {})]]
+        if extractor.source != "keyframes":
+            done = [[self._from_stored(extractor)]]
         elif extractor.uses_all_cores:
             done = [[describe(jpegs, {"": (extractor, None)}, self._workers)[""]] for jpegs in self._jpegs()]
         else:
@@ -85,7 +91,15 @@ class Features:
             keep(path, extractor.learn(samples[:count]))
         return path
 
-    def _signatures(self) -> list[bytes | None]:
+    def _from_stored(self, extractor: Extractor) -> Vectors:
+        if extractor.takes_signatures:
+            self._require_measures()
+        vectors = stack(list(from_stored(self._split.snapshot, extractor, self._split.shots)))
+        if isinstance(extractor, Imported) and extractor.given:
+            _report_lacking(extractor.given.channel, *np.split(rows_with_values(vectors), [self._split.training]))
+        return vectors
+
+    def _require_measures(self) -> None:
         """Taking unmeasured videos for stills would pass for a finding that motion is of no use."""
         snapshot, shot_ids = self._split.snapshot, self._split.shots["shot_id"].to_pylist()
         query = """
@@ -98,7 +112,6 @@ class Features:
                 f"The motion of {videos} of these videos is not measured yet. Run `vidx ingest --relearn` with their "
                 "files connected, or leave the motion channel out of the experiment."
             )
-        return read_signatures(snapshot.connection, shot_ids)
 
     def _jpegs(self) -> Iterator[list[bytes]]:
         shot_ids = self._split.shots["shot_id"].to_pylist()
@@ -113,6 +126,15 @@ class Features:
                 done.append(result)
                 bar.update()
         return done
+
+
+def _report_lacking(channel: str, training: np.ndarray, test: np.ndarray) -> None:
+    """Gaps in an import would pass for a finding that its features are poor. The arrays say which shots have it."""
+    lacking = f"{np.sum(~training)} of {len(training)} training shots and {np.sum(~test)} of {len(test)} test shots"
+    if not training.any() or not test.any():
+        raise VidxError(f"Channel {channel} has no vectors for {lacking}. Import them, or leave the channel out.")
+    if not training.all() or not test.all():
+        log.warning("Channel %s has no vectors for %s. On that channel alone, such shots rank last.", channel, lacking)
 
 
 def _extract_file(jpegs: Sequence[bytes], extractor: Extractor, file: Path) -> None:

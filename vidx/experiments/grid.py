@@ -14,10 +14,12 @@ from vidx.concepts.channel import Channel
 from vidx.errors import UsageError, suggest
 from vidx.evaluation.measures import single_measure
 from vidx.paths import user_path
-from vidx.profiles import Profile, derive_profile, overlay, read_toml
+from vidx.profiles import Profile, derive_profile, overlay, parse_channel, read_toml
 from vidx.settings import SettingError, Settings, checked
 
 MAX_CELLS = 1000
+
+Imports = Mapping[str, Mapping[str, Any]]  # what the index holds, by imported channel
 
 
 class _Header(Settings):
@@ -50,18 +52,21 @@ def built_in() -> dict[str, Path]:
     return {path.stem: path for path in sorted((bundled.ROOT / "experiments").glob("*.toml"))}
 
 
-def load_grids(source: str) -> list[Grid]:
-    """A user's file, a built-in grid (`civr07-table2`), or all of one paper's (`civr07`). Every cell is checked."""
+def load_grids(source: str, imported: Imports | None = None) -> list[Grid]:
+    """A user's file, a built-in grid (`civr07-table2`), or all of one paper's (`civr07`). Every cell is checked.
+
+    A cell has an imported channel only if the grid names it.
+    """
     paths = [path for name, path in built_in().items() if source.casefold() in (name, name.partition("-")[0])]
     if not paths and not user_path(source).is_file() and not source.lower().endswith(".toml"):
         raise SettingError(f"There is no grid or file {source!r}. {suggest(source, built_in())}")
     try:
-        return [_read(path) for path in paths or [user_path(source)]]
+        return [_read(path, imported or {}) for path in paths or [user_path(source)]]
     except UsageError as error:
         raise SettingError(f"{source}: {error}") from None
 
 
-def _read(path: Path) -> Grid:
+def _read(path: Path, imported: Imports) -> Grid:
     settings = {"name": path.stem, **read_toml(path)}
     own = {key: settings.pop(key) for key in _Header.model_fields if key in settings}
     header = checked(_Header, own)
@@ -70,7 +75,8 @@ def _read(path: Path) -> Grid:
     if (size := math.prod(map(len, axes.values()))) > MAX_CELLS:
         raise SettingError(f"the grid has {size} cells, past the limit of {MAX_CELLS}. Split it.")
     cells = [
-        _cell(dict(zip(axes, values, strict=True)), settings, own, path.parent) for values in product(*axes.values())
+        _cell(dict(zip(axes, values, strict=True)), settings, own, path.parent, imported)
+        for values in product(*axes.values())
     ]
     _refuse_idle_axes(axes, cells)
     return Grid(path.stem, header.title or path.stem, measure, list({cell.name: cell for cell in cells}.values()))
@@ -96,19 +102,27 @@ def _axes(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, lis
             raise SettingError(f"grid.{prefix}{key}: give a list of the values to try, such as [500, 1000].")
 
 
-def _cell(choices: dict[str, Any], settings: dict[str, Any], header: dict[str, Any], folder: Path) -> Cell:
+def _cell(
+    choices: dict[str, Any], settings: dict[str, Any], header: dict[str, Any], folder: Path, imported: Imports
+) -> Cell:
     for axis, value in choices.items():
         channel, _, setting = axis.rpartition(".")
         if axis == "fuse":
             header = header | {"fuse": [value] if isinstance(value, str) else value}
         else:
             settings = overlay(settings, {"channels": {channel: {setting: value}}} if channel else {setting: value})
-    profile = derive_profile(settings, folder)
-    fuse = checked(_Header, header).fuse or list(profile.channels)
+    named = checked(_Header, header).fuse or []
+    settings = overlay({"channels": {name: {} for name in named if name in imported}}, settings)
+    profile = derive_profile(settings, folder, imported=imported)
+    fuse, channels = named or list(profile.channels), dict(profile.channels)
     for name in fuse:
-        if name not in profile.channels:
-            raise SettingError(f"fuse: the profile has no channel {name!r}. {suggest(name, profile.channels)}")
+        if name not in channels:
+            raise SettingError(f"fuse: the profile has no channel {name!r}. {suggest(name, {*channels, *imported})}")
+        if channels[name].extractor.source == "imported":
+            if name not in imported:
+                raise SettingError(f"channels.{name}: nothing is imported under this name. Run `vidx import-features`.")
+            channels[name] = parse_channel(name, channels[name].model_dump() | {"given": imported[name]})
     shown = {
         axis: "+".join(map(str, value)) if isinstance(value, list) else str(value) for axis, value in choices.items()
     }
-    return Cell(shown, profile, {name: profile.channels[name] for name in fuse})
+    return Cell(shown, profile, {name: channels[name] for name in fuse})

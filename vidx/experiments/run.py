@@ -39,7 +39,7 @@ def run_experiments(
     topics: Path | None = None,
     jobs: int | None = None,
 ) -> pa.Table:
-    grids = [grid for source in dict.fromkeys(sources) for grid in load_grids(source)]
+    grids = [grid for source in dict.fromkeys(sources) for grid in load_grids(source, snapshot.catalog.imported())]
     if not grids or len({grid.name for grid in grids}) < len(grids):
         raise UsageError("Name at least one grid, and no two with the same file name.")
     if measure is not None:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 # What the numbers of a vector are, which decides how vectors can be compared. Moments differ in sign and in scale.
 Values = Literal["histogram", "positions", "moments", "signs", "direction"]
+# What a channel is made from. Unless that is keyframes, `encode` is given what the index has stored for each shot.
+Source = Literal["keyframes", "signatures", "imported"]
 Step = Literal["extract", "learn", "encode"]
 Model = dict[str, np.ndarray]
 Vectors: TypeAlias = "np.ndarray | csr_array"  # a row for each picture: float32, or bits packed in uint8
@@ -39,7 +41,7 @@ class Extractor(Settings):
 
     values: ClassVar[Values]
     is_partial: ClassVar[bool] = False  # if so, a dense row of zeros stands for a shot that lacks the channel
-    takes_signatures: ClassVar[bool] = False  # if so, `encode` is given the shots' stored signatures of motion
+    source: ClassVar[Source] = "keyframes"
     # Settings that can change without a new `extract`, and without a new `learn`.
     after_extract: ClassVar[frozenset[str]] = frozenset()
     after_learn: ClassVar[frozenset[str]] = frozenset()
@@ -53,6 +55,11 @@ class Extractor(Settings):
     @property
     def width(self) -> int:
         return sum(self.blocks)
+
+    @property
+    def takes_signatures(self) -> bool:
+        """If so, the shots' motion must have been measured."""
+        return self.source == "signatures"
 
     @property
     def uses_all_cores(self) -> bool:

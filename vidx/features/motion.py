@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from vidx.features.extractor import Extractor, Model, Vectors
+from vidx.features.extractor import Extractor, Model, Source, Vectors
 from vidx.features.picture import Picture
 from vidx.media.footage import SIGNATURE_BITS
 
@@ -13,7 +13,7 @@ from vidx.media.footage import SIGNATURE_BITS
 class Motion(Extractor):
     values = "signs"
     is_partial: ClassVar[bool] = True
-    takes_signatures: ClassVar[bool] = True
+    source: ClassVar[Source] = "signatures"
 
     @property
     def blocks(self) -> list[int]:

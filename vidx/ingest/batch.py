@@ -7,7 +7,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from vidx.derive.measures import measures_row
-from vidx.derive.updating import derive_new, is_derived_for
+from vidx.derive.updating import derive_imported, derive_new, is_derived_for
 from vidx.ingest.following import absorb_frames, claim_waiting_labels, follow_labels, narrow_labels, share_labels
 from vidx.ingest.linking import is_as_stamped, link, match, new_video
 from vidx.ingest.matching import Row
@@ -61,6 +61,12 @@ def commit_batch(
                 claim_waiting_labels(
                     commit, [(r.identity, register.videos[o.video_id or 0]) for r, o in placed if r.identity]
                 )
+                were_passed = "imported" in commit.changed_tables
+                pictures = {
+                    register.videos[o.video_id or 0]["fingerprint"] for _, o in placed if o.shots or were_passed
+                }
+                own = [number for number, video in register.videos.items() if video["fingerprint"] in pictures]
+                derive_imported(writer, commit, own, workers)
                 return outcomes
 
 

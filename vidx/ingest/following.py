@@ -1,4 +1,4 @@
-"""Labels follow their pictures into a recording that has grown or was retimed, and from stills into their sequence."""
+"""Labels and imported vectors follow their pictures into a grown or retimed recording, or from stills to a sequence."""
 
 import logging
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ import pyarrow as pa
 from vidx.ingest.matching import Row, has_same_pictures, retiming
 from vidx.ingest.register import Register, fingerprints, path_of
 from vidx.ingest.sources import Reading
-from vidx.labels.passing import Retiming, pass_labels
+from vidx.labels.passing import Retiming, pass_labels, pass_vectors
 from vidx.media.identity import Identity
 from vidx.media.sequences import frame_time_s, frames_of
 from vidx.store.writer import Commit
@@ -47,6 +47,7 @@ def follow_labels(commit: Commit, register: Register, reading: Reading, video: R
                 register.change_file(row, state="replaced")
             register.put_video(old, superseded_by=video["video_id"], retiming=list(change))
         pass_labels(commit, old, video, change, keep=register.needs_labels(old))
+        pass_vectors(commit, old, video, change)
 
 
 def narrow_labels(commit: Commit, added: Sequence[tuple[Reading, Row]]) -> None:
@@ -75,6 +76,8 @@ def share_labels(commit: Commit, register: Register, identity: Identity, video: 
     for twin in register.related(identity):
         if twin["fingerprint"] != video["fingerprint"] and has_same_pictures(twin, identity):
             pass_labels(commit, twin, video, Retiming(), keep=False)
+            pass_vectors(commit, twin, video, Retiming())
+            commit.delete("imported", "fingerprint = ?", twin["fingerprint"])
             for each in register.sharing_labels(twin):
                 aliases = sorted({each["fingerprint"], *(each["aliases"] or ())})
                 register.put_video(each, fingerprint=video["fingerprint"], aliases=aliases)
@@ -102,6 +105,7 @@ def absorb_frames(commit: Commit, register: Register, pattern: Path, video: Row)
                 if not register.is_live(still):
                     register.put_video(still, superseded_by=video["video_id"], retiming=list(change))
                 pass_labels(commit, still, video, change, keep=register.needs_labels(still))
+                pass_vectors(commit, still, video, change)
 
 
 def _was_renamed(file: Row, reading: Reading) -> bool:

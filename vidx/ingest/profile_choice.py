@@ -1,6 +1,7 @@
 """Which profile an ingest leaves the index with. A new release never starts hours of work unasked."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,13 @@ from vidx.store.snapshot import Snapshot
 log = logging.getLogger(__name__)
 
 
-def choose_profile(asked: str | Path | None, stored: dict[str, Any] | None, relearn: bool) -> Profile | None:
+def choose_profile(
+    asked: str | Path | None, stored: dict[str, Any] | None, relearn: bool, imported: Collection[str] = ()
+) -> Profile | None:
     """None if the index keeps the one that it has."""
     if not stored or stored["name"] not in built_in() or str(asked or stored["name"]).casefold() != stored["name"]:
-        return None if asked is None else load_profile(asked, parse_profile(stored) if stored and not relearn else None)
+        built = parse_profile(stored) if stored and not relearn else None
+        return None if asked is None else load_profile(asked, built, imported)
     name, own = stored["name"], parse_profile(stored)
     old, new = _settings(own), _settings(built_in_definition(name))
     # Format 1, which has no tracks, gave a user's default.toml the name of the built-in profile too.
@@ -62,5 +66,6 @@ def _settings(profile: Profile) -> dict[str, Any]:
             key: value for key, value in channel.model_dump().items() if key not in channel.extractor.filled_in
         }
         for name, channel in profile.channels.items()
+        if channel.extractor.source != "imported"
     }
     return profile.model_dump(exclude={"channels"}, exclude_defaults=True) | channels

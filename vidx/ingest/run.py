@@ -19,7 +19,7 @@ from vidx.ingest.passes import Request, ingest_files, note_presence, said
 from vidx.ingest.profile_choice import announce_work, choose_profile, needs_measures
 from vidx.ingest.walk import list_files
 from vidx.ingest.watch import watch as watch_paths
-from vidx.profiles import DEFAULT, Profile, load_profile, parse_profile
+from vidx.profiles import DEFAULT, Profile, load_profile, parse_profile, with_imported
 from vidx.store.catalog import Catalog
 from vidx.store.catalog_file import is_index, read_catalog
 from vidx.store.writer import Writer, create_index, open_writer
@@ -65,7 +65,7 @@ def ingest(
             f"The time for a file to settle must be above 0 and at most {_MAX_SETTLE_S} s, not {settle_s}."
         )
     catalog = read_catalog(folder) if is_index(folder) else Catalog()
-    chosen = choose_profile(profile, catalog.profile, relearn)
+    chosen = choose_profile(profile, catalog.profile, relearn, catalog.imported())
     request = Request(collection, _references(master_shots), retry, redivide)
     changes = Changes(exclude, unexclude, paths)
     changes.check(catalog.excludes)
@@ -114,10 +114,14 @@ def _references(folder: Path | None) -> "MasterShots | None":
 
 
 def _remember(writer: Writer, chosen: Profile | None, changes: Changes, relearn: bool) -> None:
-    """The index keeps the profile asked for, else its own, else the default. It keeps exclude patterns too."""
+    """The index keeps the profile asked for, else its own, else the default. It keeps exclude patterns too.
+
+    Imported channels stay under every profile.
+    """
     with writer.commit() as commit:
         kept = None if chosen else commit.catalog.profile
         profile = kept or (chosen or load_profile(DEFAULT)).model_dump(mode="json")
+        profile = with_imported(profile, commit.catalog.imported())
         if chosen or relearn:
             announce_work(commit, taken := parse_profile(profile), relearn)
             commit.catalog.measures_all |= relearn or needs_measures(taken)

@@ -23,7 +23,7 @@ def _in_timecode(*stems: str) -> list[str]:
 
 # An editor's record side (Record In, Timeline In) is absent on purpose: it counts along the edit, not the file.
 _TIMECODES = {"time_s": ["tc", "timecode"], "start_s": _in_timecode("in", "start"), "end_s": _in_timecode("out", "end")}
-_SPELLINGS = {
+SPELLINGS = {
     "concept": ["concept", "concepts"],
     "path": ["path", "filepath", "file", "filename", "video"],
     "shot_id": ["shotid", "shot"],
@@ -36,8 +36,7 @@ _SPELLINGS = {
     "exact_s": ["exacts"],
 }
 _OTHER_UNIT = re.compile(r"(start|end|time)?(ms|msecs?|milli\w*|mins?|minutes|hours|frames?)")
-NAMES = tuple(_SPELLINGS)
-_MEANINGS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings}
+NAMES = tuple(SPELLINGS)
 
 
 def fold(header: str) -> str:
@@ -62,10 +61,16 @@ def titles(cells: Sequence[str]) -> list[str]:
 class Headers:
     """`columns` maps vidx's name for a column to the file's header. Case and extra spaces do not count."""
 
-    def __init__(self, columns: Mapping[str, str] = {}, ignore_columns: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        columns: Mapping[str, str] = {},
+        ignore_columns: Sequence[str] = (),
+        known: Mapping[str, Sequence[str]] = SPELLINGS,
+    ) -> None:
         for name in columns:
-            if name not in NAMES:
-                raise UsageError(f"--column takes NAME=HEADER, and vidx has no column {name!r}. {suggest(name, NAMES)}")
+            if name not in known:
+                raise UsageError(f"--column takes NAME=HEADER, and vidx has no column {name!r}. {suggest(name, known)}")
+        self._meanings = {spelling: name for name, spellings in known.items() for spelling in spellings}
         ignored = [ignore_columns] if isinstance(ignore_columns, str) else ignore_columns
         self._chosen: dict[str, str | None] = {}
         self._options: dict[str, str] = {}
@@ -75,7 +80,7 @@ class Headers:
             self._options[header] = f"--column {name_or_none}=" if name_or_none else "--ignore-column "
 
     def meaning(self, header: str) -> str | None:
-        return self._chosen.get(_key(header), _MEANINGS.get(fold(header)))
+        return self._chosen.get(_key(header), self._meanings.get(fold(header)))
 
     def is_chosen(self, header: str) -> bool:
         """Whether the user has mapped or ignored this column."""

@@ -71,6 +71,19 @@ class Videos:
         """The one video whose path ends with this name, which may lack its extension or have another."""
         return self._one(self._ending(name) or self._ending(str(PurePosixPath(name).with_suffix(""))), name)
 
+    def numbered(self, video_id: int) -> Video:
+        if video_id not in self._by_number:
+            raise ValueError(f'there is no video {video_id} in {self._where}. List them with `vidx sql "FROM videos"`.')
+        copies = self._by_number[video_id]
+        return self._one(copies, copies[0].path)
+
+    @cached_property
+    def _by_number(self) -> dict[int, list[Video]]:
+        index = defaultdict(list)
+        for video in self._by_path.values():
+            index[video.video_id].append(video)
+        return index
+
     def _matches(self, written: str, folder: Path) -> list[Video]:
         paths = _paths(written, folder)
         for path in paths:
@@ -104,9 +117,7 @@ class Videos:
         if not found:
             names = {PurePosixPath(path).name for path in self._by_path}
             hint = suggest(_folded(written).name, names) if 0 < len(names) < 20_000 else ""
-            raise ValueError(
-                f"no file {written} is in {self._where}; a path counts from the labels file's folder. {hint}"
-            )
+            raise ValueError(f"no file {written} is in {self._where}; a path counts from this file's folder. {hint}")
         if len({video.video_id for video in found}) > 1:
             raise ValueError(
                 f"{written} could be {found[0].path} or {found[-1].path}. Give its folder too, or --collection."
@@ -132,6 +143,6 @@ def _folded(path: str) -> PurePosixPath:
 def _readable(video: Video, written: str) -> Video:
     if video.fingerprint is None:
         raise ValueError(
-            f"{written} has no shots, because its ingest failed: {video.problem} Remove its labels, or mend it."
+            f"{written} has no shots, because its ingest failed: {video.problem} Remove its rows, or mend it."
         )
     return video

@@ -1,9 +1,11 @@
-"""Giving one video's labels to another that shows the same pictures."""
+"""Giving one video's labels and imported vectors to another that shows the same pictures."""
 
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
+from vidx.quoting import literal
+from vidx.store.imported import spans, with_vectors
 from vidx.store.tables import schemas
 from vidx.store.writer import Commit
 
@@ -35,21 +37,38 @@ def pass_labels(commit: Commit, old: Row, new: Row, change: Retiming, *, keep: b
     """
     passed = []
     for label in commit.table(query, old["fingerprint"], new["fingerprint"], first).to_pylist():
-        # A label of the whole video, or of its last moment, says nothing of what was recorded later.
-        times = min(label["start_s"], max(0, old["duration_s"] - _SLACK_S)), min(label["end_s"], old["duration_s"])
-        start_s, end_s = map(change.apply, times)
-        if start_s <= new["duration_s"] and (end_s > 0 or start_s >= 0):
-            moved = {
-                "start_s": max(0.0, start_s),
-                "end_s": end_s,
-                "within_s": [*map(change.apply, label["within_s"] or ())],
-            }
-            passed.append(label | moved | {"fingerprint": new["fingerprint"]})
+        if moved := _moved(label, old, new, change):
+            passed.append(moved | {"within_s": [*map(change.apply, label["within_s"] or ())]})
     if passed and not keep:
         condition = "fingerprint = ? AND sequence IN (SELECT unnest(?::BIGINT[]))"
         commit.delete("labels", condition, old["fingerprint"], [label["sequence"] for label in passed])
     commit.append("labels", pa.Table.from_pylist(passed, schemas()["labels"]))
     return len(passed)
+
+
+def pass_vectors(commit: Commit, old: Row, new: Row, change: Retiming) -> None:
+    """Copy imported vectors, other than for times at which the new video has its own. The old one may yet return."""
+    if not commit.count("imported"):
+        return
+    rows = commit.table(f"FROM ({spans(commit)}) WHERE fingerprint = ?", old["fingerprint"]).to_pylist()
+    if moved := [row for each in rows if (row := _moved(each, old, new, change))]:
+        commit.connection.register("moved", pa.Table.from_pylist(moved))
+        query = f"""
+            FROM moved ANTI JOIN (FROM stored.imported WHERE fingerprint = {literal(new["fingerprint"])}) AS own
+            ON own.channel = moved.channel
+            AND (own.start_s = moved.start_s OR (own.start_s < moved.end_s AND moved.start_s < own.end_s))
+        """
+        commit.append("imported", *with_vectors(commit, query))
+
+
+def _moved(row: Row, old: Row, new: Row, change: Retiming) -> Row | None:
+    """The row with the new video's fingerprint and times, or None if that video lacks its pictures."""
+    # A row for the whole video, or for its last moment, says nothing of what was recorded later.
+    times = min(row["start_s"], max(0, old["duration_s"] - _SLACK_S)), min(row["end_s"], old["duration_s"])
+    start_s, end_s = map(change.apply, times)
+    if start_s <= new["duration_s"] and (end_s > 0 or start_s >= 0):
+        return row | {"fingerprint": new["fingerprint"], "start_s": max(0.0, start_s), "end_s": end_s}
+    return None
 
 
 def pass_to_successors(commit: Commit, first: int) -> None:

@@ -31,6 +31,7 @@ class LabelRow(NamedTuple):
     span: times.Span = times.WHOLE
     timecodes: tuple[str, str, str] | None = None  # a moment, a start and an end, in place of `span`
     is_outranked: bool = False  # it lost in the index that exported it
+    video_id: int | None = None  # only a file of vectors names footage so
 
 
 def is_table(path: Path) -> bool:

@@ -17,6 +17,8 @@ from vidx.labels.table import LabelRow
 from vidx.labels.timecodes import Timecodes
 from vidx.labels.times import SLACK_S, WHOLE, Span
 
+_STILLS = "SELECT fingerprint FROM videos WHERE frame_rate IS NULL"
+
 
 class Target(NamedTuple):
     """These are columns of `layout.labels`."""
@@ -33,14 +35,21 @@ class Targets:
     """Lookups raise ValueError, which says why a row fits no shot."""
 
     def __init__(self, connection: Connection, collection: str | None, rows: Sequence[LabelRow]) -> None:
-        self._where = Filter(collection)
+        self._connection, self._where = connection, Filter(collection)
         self._videos = functools.cache(lambda: Videos(connection, collection))
         self._video = functools.cache(self._locate)
         self._video_if_any = functools.cache(lambda written, source: self._videos().get(written, source.parent))
         self._sequence = functools.cache(lambda written, source: self._videos().sequence_of(written, source.parent))
+        self._numbered = functools.cache(lambda video_id: self._videos().numbered(video_id))
         self._frames = functools.cache(Frames)
         self._timecodes = functools.cache(lambda video: Timecodes(connection, video))
         self.fingerprints = Fingerprints(connection, collection, rows, self._video_if_any)
+        self._stills = functools.cache(lambda: set(connection.execute(_STILLS).fetchall()))
+        self.expect(rows)
+
+    def expect(self, rows: Iterable[LabelRow]) -> None:
+        """Look up the shots that these rows name, in place of those of any earlier rows."""
+        connection = self._connection
         ids = {row.shot_id or row.master_id for row in rows} - {""}
         connection.register("named_shots", pa.table({"id": pa.array(ids, pa.string())}))
         query = f"""
@@ -63,14 +72,21 @@ class Targets:
             return self._confirmed(row, self._shot(row.shot_id))
         if row.fingerprint and not row.master_id:
             return self._by_fingerprint(row)
-        if not (row.master_id or by_name) and (sequence := self._sequence(row.path, row.source)):
+        if row.path and not (row.master_id or by_name) and (sequence := self._sequence(row.path, row.source)):
             return self._frame(row, sequence)
         video = self._video(row.path, None if by_name else row.source) if row.path else None
+        if row.video_id is not None:
+            if video and video.video_id != row.video_id:
+                raise _not_video(row.path, row.video_id)
+            video = video or self._numbered(row.video_id)
         if row.master_id:
             return self._master(row.master_id, video)
         assert video
         span = self._timecodes(video).span(*row.timecodes) if row.timecodes else row.span
         return _within(row, span, video.fingerprint, video.duration_s or 0.0)
+
+    def is_still(self, target: Target) -> bool:
+        return (target.fingerprint,) in self._stills()
 
     def _frame(self, row: LabelRow, sequence: Video) -> Target:
         if row.timecodes or row.span not in (WHOLE, (0, 0)):
@@ -94,6 +110,8 @@ class Targets:
 
     def _confirmed(self, row: LabelRow, shot: Target) -> Target:
         """Every index numbers its own shots, so an id from another would label the wrong footage."""
+        if row.video_id is not None and not row.shot_id.startswith(f"shot{row.video_id}_"):
+            raise _not_video(row.shot_id, row.video_id)
         if row.fingerprint:
             footage = self.fingerprints.find(row)
             agrees = footage is not None and footage.fingerprint == shot.fingerprint
@@ -126,6 +144,12 @@ class Targets:
             where = video.path if video else self._where
             raise ValueError(f"there is no master shot {master_id} in {where}. Ingest with --master-shots first.")
         return found[0]
+
+
+def _not_video(named: str, video_id: int) -> ValueError:
+    return ValueError(
+        f"{named} is not video {video_id} here. If the numbers are your own, pass --ignore-column video_id."
+    )
 
 
 def _within(row: LabelRow, span: Span, fingerprint: str | None, duration_s: float) -> Target:

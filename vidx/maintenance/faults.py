@@ -22,6 +22,7 @@ def gaps(snapshot: Snapshot) -> list[Fault]:
         *(Fault(f"video {video_id}", "is not whole") for video_id in broken_videos(snapshot)),
         *(Fault(f"video {video_id}", "has no file on record") for video_id in videos_without_files(snapshot)),
         *(Fault(f"concept {name}", "lacks its summary or weights") for name in unsummarised_concepts(snapshot)),
+        *(Fault(f"channel {name}", "lags behind its imported vectors") for name in snapshot.catalog.unbuilt_imports()),
         *(Fault(subject, "does not cover every video") for subject in uncovered),
     ]
 

@@ -1,4 +1,4 @@
-"""Removing videos and concepts. Nothing else in vidx removes either, and no source file is ever touched."""
+"""Removing videos, concepts and imported channels. Nothing else removes them, and no source file is ever touched."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -10,6 +10,7 @@ import pyarrow as pa
 from vidx.errors import FileError, UsageError, VidxError
 from vidx.ingest.register import Register
 from vidx.paths import canonical
+from vidx.store.imported import shots_with_vectors
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import schemas
 from vidx.store.writer import Commit, clear_leftovers, open_writer
@@ -43,6 +44,7 @@ class ForgetRequest:
     concepts: Sequence[str]
     missing: bool
     replaced: bool
+    channels: Sequence[str] = ()  # imported ones
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,30 @@ class _Plan:
     videos: list[int]
     files: list[tuple[bytes, int | None]]  # that go while their video stays, or that held none
     concepts: list[str]
+    channels: list[str]
     report: pa.Table
 
 
 def forget(folder: Path, request: ForgetRequest, approve: Callable[[pa.Table], bool] | None) -> pa.Table:
-    if not (request.paths or request.videos or request.concepts or request.missing or request.replaced):
-        raise UsageError("Name what to forget: files, folders, --video, --concept, --missing or --replaced.")
+    if not (
+        request.paths or request.videos or request.concepts or request.channels or request.missing or request.replaced
+    ):
+        raise UsageError("Name what to forget: files, folders, --video, --concept, --channel, --missing or --replaced.")
     plan = _plan(Snapshot(folder), request)
     if not len(plan.report) or (approve and not approve(plan.report)):
         return REPORT.empty_table()
     # A training run must not bring back scores for shots that went while it ran.
-    with open_writer(folder) as writer, writer.changing_models(), writer.commit() as commit:
-        if _plan(commit, request) != plan:
-            raise VidxError("The index changed meanwhile, so nothing was forgotten. Run the command again.")
-        _carry_out(commit, plan)
+    with open_writer(folder) as writer, writer.changing_models():
+        with writer.commit() as commit:
+            if _plan(commit, request) != plan:
+                raise VidxError("The index changed meanwhile, so nothing was forgotten. Run the command again.")
+            _carry_out(commit, plan)
+        if plan.channels:
+            from vidx.derive.channels import rebuild_channels
+            from vidx.workers import Workers
+
+            with Workers(None) as workers:
+                rebuild_channels(writer, workers, lost_models=())
     clear_leftovers(folder)
     return plan.report
 
@@ -74,6 +86,7 @@ def _carry_out(commit: Commit, plan: _Plan) -> None:
         labelled = commit.rows(f"SELECT DISTINCT concept FROM stored.labels WHERE {lost}", fingerprints)
         commit.catalog.outdate(concept for (concept,) in labelled)
         commit.delete("labels", lost, fingerprints)
+        commit.delete("imported", lost, fingerprints)
     commit.drop_videos(plan.videos)
     register = Register(commit, [Path(os.fsdecode(raw)) for raw, _ in plan.files])
     for raw, video_id in plan.files:
@@ -84,6 +97,20 @@ def _carry_out(commit: Commit, plan: _Plan) -> None:
     commit.drop_concepts(plan.concepts)
     for concept in plan.concepts:
         commit.delete("labels", "concept = ?", concept)
+    for channel in plan.channels:
+        _drop_channel(commit, channel)
+
+
+def _drop_channel(commit: Commit, name: str) -> None:
+    from vidx.profiles import with_imported
+
+    commit.delete("imported", "channel = ?", name)
+    # A profile needs a channel, so its only one stays, without vectors.
+    commit.catalog.profile = profile = with_imported(commit.catalog.profile or {}, {name: None})
+    if len(profile["channels"]) > 1:
+        del profile["channels"][name]
+    if not commit.count("shots"):  # nothing is built again in an empty index
+        commit.set_channels({}, {})
 
 
 def _plan(snapshot: Snapshot, request: ForgetRequest) -> _Plan:
@@ -119,8 +146,11 @@ def _plan(snapshot: Snapshot, request: ForgetRequest) -> _Plan:
     rows = snapshot.rows(query, videos, _lost_content(snapshot, videos), list(concepts))
     rows += [("file", path, video_id, 0, 0) for path, _, video_id in files]
     rows += [("concept", concept, None, 0, labels) for concept, labels in concepts.items()]
+    unknown_channel = "The index has no imported channel {}. A profile chooses the others."
+    channels = spellings(request.channels, snapshot.catalog.imported(), unknown_channel)
+    rows += [("channel", name, None, shots_with_vectors(snapshot, name), 0) for name in channels]
     report = pa.Table.from_pylist([dict(zip(REPORT.names, row, strict=True)) for row in rows], REPORT)
-    return _Plan(videos, [(raw, video_id) for _, raw, video_id in files], list(concepts), report)
+    return _Plan(videos, [(raw, video_id) for _, raw, video_id in files], list(concepts), channels, report)
 
 
 def _named_files(snapshot: Snapshot, paths: Sequence[Path]) -> pa.Table:

@@ -13,9 +13,11 @@ from vidx.derive.channels import rebuild_channels, retrain
 from vidx.derive.features import Features
 from vidx.derive.measures import Measures
 from vidx.derive.updating import fill_gaps
+from vidx.features.imported import new_revision
 from vidx.maintenance.faults import Fault, broken_videos, unsummarised_concepts
 from vidx.maintenance.keyframes import keyframes_again
 from vidx.media.stamps import exists
+from vidx.profiles import with_imported
 from vidx.store.catalog import Part
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import made_by, schemas
@@ -26,6 +28,7 @@ SET_ASIDE = "damaged"  # the folder that keeps what was discarded
 _ORIGINAL = set(made_by("ingest", "user")) - {"files"}
 _DISCARDED = f"Moved to {SET_ASIDE}/. Ingest your folders again for the videos that went with it; their labels stay."
 _LABELS_DISCARDED = f"Moved to {SET_ASIDE}/. The labels in it are lost: import them again."
+_VECTORS_DISCARDED = f"Moved to {SET_ASIDE}/. The vectors in it are lost: import them again."
 _UNPLUGGED = "Connect the drive with its videos and check again, restore it from a backup, or use --discard."
 _WAITS = "It can be rebuilt once the other damage is dealt with."
 
@@ -50,7 +53,8 @@ def repair(writer: Writer, faults: Sequence[Fault], *, discard: bool, jobs: int 
                 commit.drop_videos(broken_videos(commit))
             _record_files(commit)
         for part in originals if discard else ():
-            notes[subjects[part.name]] = _LABELS_DISCARDED if part.table == "labels" else _DISCARDED
+            own = {"labels": _LABELS_DISCARDED, "imported": _VECTORS_DISCARDED}
+            notes[subjects[part.name]] = own.get(part.table, _DISCARDED)
         if discard or not originals:
             untrained = _restore_models(writer, set(subjects), workers)
             advice = f"Run `vidx train` for: {', '.join(untrained)}."
@@ -82,6 +86,13 @@ def _set_aside(commit: Commit, parts: Sequence[Part]) -> None:
         with suppress(FileNotFoundError):
             shutil.copyfile(commit.path(part), commit.folder / SET_ASIDE / part.name)
     commit.swap(parts, [])
+    keys = {part.key for part in parts if part.table == "imported"}  # None for a file that channels share
+    renewed = {
+        name: given | {"revision": new_revision()}
+        for name, given in commit.catalog.imported().items()
+        if keys & {name, None}
+    }
+    commit.catalog.profile = commit.catalog.profile and with_imported(commit.catalog.profile, renewed)
 
 
 def _record_files(commit: Commit) -> None:
@@ -104,8 +115,9 @@ def _restore_models(writer: Writer, damaged: set[str], workers: Workers) -> list
         unknown = [concept for concept in commit.catalog.detectors if concept not in summarised]
         commit.drop_concepts(unknown)
     fill_gaps(writer, workers, [Measures], thorough=True)
-    states = writer.read().catalog.channel_versions().values()
-    if any(state.is_outdated or (state.model and state.model.name in damaged) for state in states):
+    states = (catalog := writer.read().catalog).channel_versions().values()
+    is_outdated = any(state.is_outdated or (state.model and state.model.name in damaged) for state in states)
+    if is_outdated or catalog.unbuilt_imports():
         rebuild_channels(writer, workers, lost_models=damaged)
     fill_gaps(writer, workers, [Features], thorough=True)
     snapshot = writer.read()

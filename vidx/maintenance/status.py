@@ -10,9 +10,12 @@ from vidx.store.activity import Activity, running
 from vidx.store.catalog import Part
 from vidx.store.catalog_file import DATA, STAGING
 from vidx.store.cleaning import disk_bytes
+from vidx.store.imported import shots_with_vectors
 from vidx.store.snapshot import Snapshot
 
 LISTED = 200  # the most files that are named of each kind
+
+_counted: dict[tuple[object, ...], dict[str, int]] = {}
 
 
 class Trouble(TypedDict):
@@ -22,12 +25,18 @@ class Trouble(TypedDict):
     problem: str | None
 
 
+class ImportedChannel(TypedDict):
+    dimensions: int | None  # None while a profile names it and nothing is imported
+    shots: int  # that have a vector
+
+
 class Status(TypedDict):
     """Plain values, ready for JSON."""
 
     index: str
     profile: str | None
     channels: list[str]
+    imported: dict[str, ImportedChannel]
     collections: dict[str, int]  # videos in each
     videos: int  # that are searchable, stills included
     shots: int
@@ -81,6 +90,7 @@ def status(snapshot: Snapshot) -> Status:
         index=str(snapshot.folder),
         profile=(catalog.profile or {}).get("name"),
         channels=list(catalog.channels),
+        imported=_imported(snapshot),
         collections={name: videos for name, videos, _ in searchable},
         videos=sum(videos for _, videos, _ in searchable),
         shots=snapshot.rows("SELECT count(*) FROM shots")[0][0],
@@ -108,6 +118,19 @@ def status(snapshot: Snapshot) -> Status:
     )
 
 
+def _imported(snapshot: Snapshot) -> dict[str, ImportedChannel]:
+    """Counting reads every imported row's times, so the last answer is kept for as long as it holds."""
+    catalog = snapshot.catalog
+    tables = (catalog.profile or {}).get("channels", {})
+    widths = {name: (own["given"] or {}).get("dimensions") for name, own in tables.items() if own["kind"] == "imported"}
+    state = (*widths, *catalog.replaced, *(part.name for part in catalog.parts if part.table in ("imported", "shots")))
+    if (counts := _counted.get(state)) is None:
+        counts = {name: shots_with_vectors(snapshot, name) for name in widths}
+        _counted.clear()
+        _counted[state] = counts
+    return {name: ImportedChannel(dimensions=width, shots=counts[name]) for name, width in widths.items()}
+
+
 def _disk_use(snapshot: Snapshot) -> dict[str, int]:
     use: dict[str, int] = {}
     for file in snapshot.catalog.live_files().values():
@@ -121,7 +144,9 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
     catalog, shots = snapshot.catalog, snapshot.count("shots")
     profile: dict[str, Any] = catalog.profile or {"channels": {}}
     built = {name: state.settings for name, state in catalog.channels.items()}
-    if shots and (
+    if shots and (unbuilt := catalog.unbuilt_imports()):
+        yield f"An import or removal is not finished for: {', '.join(unbuilt)}. Unless it is running, run `vidx check`."
+    elif shots and (
         catalog.drafts or built != profile["channels"] or any(s.is_outdated for s in catalog.channels.values())
     ):
         yield "The channels are not all built. Unless an ingest is running, run it again."

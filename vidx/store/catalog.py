@@ -90,6 +90,16 @@ class Catalog:
         """The channels and drafts, by version."""
         return {state.version: state for state in [*self.drafts.values(), *self.channels.values()]}
 
+    def imported(self) -> dict[str, dict[str, Any]]:
+        """For each channel that vectors were imported to, its setting `given`, which describes them."""
+        tables = (self.profile or {}).get("channels", {})
+        return {name: table["given"] for name, table in tables.items() if table.get("given")}
+
+    def unbuilt_imports(self) -> list[str]:
+        """The channels whose features and detectors have not yet followed an import or a removal."""
+        wanted, built = self.imported(), {name: state.settings.get("given") for name, state in self.channels.items()}
+        return sorted(name for name in {*wanted, *built} if wanted.get(name) != built.get(name))
+
     def live_files(self) -> dict[str, StoredFile]:
         models = [state.model for state in self.channel_versions().values()]
         detectors = [file for by_channel in self.detectors.values() for file in by_channel.values()]

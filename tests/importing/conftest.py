@@ -1,0 +1,1 @@
+from tests.ingest.archive import archive, place, six, trained, warm  # noqa: F401
