@@ -45,7 +45,6 @@ class _OfImported(Learning):
 
     kernel: Kernel = "linear"
     learner: Literal["svm", "ridge"] = "ridge"
-    weight: float = Field(3.0, gt=0, le=1e6)
 
 
 class Profile(Settings):

@@ -8,9 +8,10 @@ import pyarrow.parquet as pq
 import pytest
 from filelock import FileLock
 
+from tests.evaluation.test_master_pieces import SPLIT, WHOLE, ingest  # noqa: F401
 from tests.importing.vectors import SHOTS, axes, by_shot, by_time, held
 from tests.ingest.archive import COLOUR, assert_whole, label, one, profile, put, rows, start, wait_for
-from tests.media.clips import edit, write_video
+from tests.media.muxing import mux
 from vidx.errors import VidxError
 from vidx.store.catalog_file import read_catalog
 
@@ -109,18 +110,26 @@ def test_they_follow_a_new_division(trained, tmp_path):
     assert_sound(index)
 
 
-def test_they_follow_a_recording_that_grows(place):
-    index, frames = place.index, edit([25] * 3, seed=11)
-    options = {"g": "25", "bf": "0", "qp": "20"}
-    write_video(path := place.footage / "live.ts", frames[:50], options=options)
+def test_they_follow_a_recording_that_grows(place, six):
+    index, path = place.index, mux(place.footage / "live.mp4", six, packets=50)
     index.ingest(place.footage)
-    index.import_features("mine", pa.table({"path": ["live.ts"], "vector": axes(2)}))
-    write_video(path, frames, options=options)
+    index.import_features("mine", pa.table({"path": ["live.mp4"], "vector": axes(2)}))
+    mux(path, six)
     index.ingest(place.footage)
-    assert one(index, "SELECT count(*) FROM shots") == 3
-    assert by_time(index) == {("live.ts", 0): [2], ("live.ts", 1): [2]}
+    assert one(index, "SELECT count(*) FROM shots") == 6
+    assert by_time(index) == {("live.mp4", 0): [2], ("live.mp4", 1): [2]}
     index.forget(path)
     assert one(index, "SELECT count(*) FROM stored.imported") == 0
+
+
+def test_other_content_at_the_same_path_lacks_them_until_the_old_returns(archive, caplog):
+    archive.index.import_features("mine", ALL)
+    archive.index.ingest(put(archive.footage / "a.mp4", 3))
+    assert "Replaced videos that had imported vectors: 1." in caplog.text
+    assert sorted(held(archive.index)) == SHOTS[2:]
+    archive.index.import_features("mine", ALL[2:])
+    archive.index.ingest(put(archive.footage / "a.mp4", 1))
+    assert held(archive.index) == HELD
 
 
 def test_forgetting_a_video_or_the_channel_takes_the_vectors(trained):
@@ -175,3 +184,12 @@ def test_an_import_that_is_killed_once_stored_is_finished_by_check(trained, tmp_
     assert index.check()["repaired"].to_pylist() == [True]
     assert (held(index), scored(index)) == (HELD, SHOTS)
     assert_sound(index)
+
+
+def test_a_master_shot_has_its_vector_whole_or_in_pieces(ingest):  # noqa: F811
+    query = "SELECT master_id, count(*) FROM features NATURAL JOIN shots WHERE channel = 'mine' GROUP BY 1 ORDER BY 1"
+    ingest(WHOLE).import_features("mine", pa.table({"master_id": ["shot7_1"], "vector": axes(0)}))
+    index = ingest(SPLIT, redivide=True)
+    index.import_features("mine", pa.table({"master_id": ["shot7_3"], "vector": axes(1)}))
+    assert rows(index, query) == [("shot7_1", 2), ("shot7_3", 2)]
+    assert sorted(held(ingest(WHOLE)).values()) == [[0], [1]]

@@ -72,6 +72,14 @@ def test_a_profile_may_have_it_alone_and_before_it_is_imported(index, folder, tm
     assert index.eval(folder / "test.csv")["value"][-1].as_py() > 0.95
 
 
+def test_two_partial_channels_each_help_the_shots_that_have_them(index):
+    numbers = np.arange(COUNT)
+    index.import_features("one", features(among=numbers[numbers % 3 != 0]))
+    index.import_features("two", features(among=numbers[numbers % 3 != 1], seed=1))
+    scores, shows = fused(index)[TAUGHT:], SHOWS[TAUGHT:]
+    assert scores[shows].min() > scores[~shows].max()
+
+
 def test_experiments_compare_it_with_the_built_in_channels(index, folder, tmp_path, caplog):
     def run(text):
         grid = write_profile(tmp_path, text, "grid.toml")

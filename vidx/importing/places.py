@@ -18,7 +18,7 @@ from vidx.labels.targets import Target, Targets
 
 SPANS = pa.schema({"fingerprint": pa.string(), "start_s": pa.float64(), "end_s": pa.float64()})
 
-_ROWS_A_LOOKUP = 2**17
+_ROWS_A_LOOKUP = 2**16
 _NOWHERE = Target(None, 0, 0)
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 from vidx.store.imported import reached, spans, with_vectors
 from vidx.store.writer import Commit, Writer
 
-_NEW = "SELECT *, '' AS file, row_number() OVER () AS position FROM (SELECT DISTINCT * FROM new_spans)"
+_NEW = "SELECT *, 0 AS file, row_number() OVER () AS position FROM (SELECT DISTINCT * FROM new_spans)"
 
 
 def make_room(writer: Writer, commit: Commit, channel: str, new: pa.Table) -> tuple[int, int]:
@@ -23,15 +23,15 @@ def make_room(writer: Writer, commit: Commit, channel: str, new: pa.Table) -> tu
     ((shots, replaced),) = commit.rows("""
         SELECT count(*), count(*) FILTER (shot_id IN (SELECT shot_id FROM earlier)) FROM renewed
     """)
-    files = {name for (name,) in commit.rows("SELECT DISTINCT parse_filename(file) FROM outdated")}
+    files = [commit.parts("imported")[file] for (file,) in commit.rows("SELECT DISTINCT file FROM outdated")]
     kept = f"""
         FROM ({spans(commit)}) SEMI JOIN outdated USING (file) ANTI JOIN outdated USING (file, position)
         UNION ALL BY NAME
         SELECT DISTINCT fingerprint, channel, piece.start_s, piece.end_s, file, position
         FROM (FROM earlier SEMI JOIN outdated USING (file, position) ANTI JOIN renewed USING (shot_id)) AS piece
-        JOIN ({spans(commit, channel)}) USING (fingerprint, file, position)
+        JOIN ({spans(commit, channel)}) USING (file, position)
     """
     if files:
         rewritten = writer.stage_rows("imported", with_vectors(commit, kept))
-        commit.swap([part for part in commit.parts("imported") if part.name in files], rewritten)
+        commit.swap(files, rewritten)
     return shots, replaced

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 
 from vidx.ingest.batch import Outcome
+from vidx.quoting import among_videos
 from vidx.store.snapshot import Snapshot
 
 log = logging.getLogger(__name__)
@@ -40,6 +41,10 @@ def report_replaced(snapshot: Snapshot, earlier: Collection[int]) -> None:
     if len(videos) > len(named):
         listing = 'vidx sql "FROM videos WHERE replaced"'
         log.warning("Replaced: %d more, which affect no labels. List them: %s", len(videos) - len(named), listing)
+    gone = among_videos(video_id for video_id, _, _, successor in videos if successor is None)
+    query = f"SELECT count(*) FROM stored.videos SEMI JOIN stored.imported USING (fingerprint) WHERE {gone}"
+    if count := snapshot.rows(query)[0][0]:
+        log.warning("Replaced videos that had imported vectors: %d. Import vectors for their new content.", count)
 
 
 def report_unindexed(outcomes: Sequence[Outcome]) -> None:

@@ -17,9 +17,12 @@ _SLACK_S = 0.001  # a time that was rounded, or kept in 32 bits, may fall just s
 
 
 def spans(snapshot: Snapshot, channel: str | None = None) -> str:
-    """A query for the stored rows, of one channel or of all, each with its `file` and `position` but not its vector."""
-    parts = [part for part in snapshot.parts("imported") if channel is None or part.key in (channel, None)]
-    place = "filename AS file, file_row_number AS position" if parts else "'' AS file, 0 AS position"
+    """A query for the stored rows, of one channel or of all, without their vectors.
+
+    `file` counts along the snapshot's parts of the table, and `position` along that file.
+    """
+    parts = snapshot.parts("imported")
+    place = "file_index::INTEGER AS file, file_row_number AS position" if parts else "0 AS file, 0 AS position"
     return f"""
         SELECT fingerprint, channel, start_s, end_s, {place}
         FROM {snapshot.scan(parts) if parts else "layout.imported"}
@@ -38,23 +41,24 @@ def reached(rows: str, videos: str = "is_live(video_id)") -> str:
             SELECT shot_id, video_id, start_s, end_s, keyframe_s,
                    row_number() OVER (PARTITION BY video_id ORDER BY start_s, start_frame) AS number
             FROM stored.shots WHERE {videos}
-        ), placed AS MATERIALIZED (
-            SELECT *, start_s + {_SLACK_S} AS from_s, greatest(from_s, end_s - {_SLACK_S}) AS until_s
+        ), placed AS (
+            SELECT file, position, video_id, start_s, end_s,
+                   start_s + {_SLACK_S} AS from_s, greatest(from_s, end_s - {_SLACK_S}) AS until_s
             FROM ({rows}) JOIN (SELECT fingerprint, video_id FROM stored.videos SEMI JOIN numbered USING (video_id))
                 USING (fingerprint)
         ), candidates AS (
-            SELECT own.*, coalesce(first.number, 1) AS first, coalesce(last.number, 1) AS last
+            SELECT own.* EXCLUDE (from_s, until_s), coalesce(first.number, 1) AS first, coalesce(last.number, 1) AS last
             FROM placed AS own
             ASOF LEFT JOIN numbered AS first ON first.video_id = own.video_id AND own.from_s >= first.start_s
             ASOF LEFT JOIN numbered AS last ON last.video_id = own.video_id AND own.until_s >= last.start_s
         ), pairs AS MATERIALIZED (
-            SELECT file, position, fingerprint, shot_id, video_id, number, first = last AS is_alone,
+            SELECT file, position, shot_id, video_id, number, first = last AS is_alone,
                    greatest(own.start_s, shot.start_s) AS start_s, least(own.end_s, shot.end_s) AS end_s,
                    keyframe_s + {_SLACK_S} >= own.start_s AND keyframe_s + {_SLACK_S} < own.end_s AS covers
             FROM (SELECT *, unnest(range(first, last + 1)) AS number FROM candidates) AS own
             JOIN numbered AS shot USING (video_id, number)
         )
-        SELECT file, position, fingerprint, shot_id, start_s, end_s FROM (
+        SELECT file, position, shot_id, start_s, end_s FROM (
             FROM pairs WHERE is_alone
             UNION ALL
             FROM pairs WHERE NOT is_alone QUALIFY covers OR 1 = row_number() OVER (
@@ -77,8 +81,7 @@ def with_vectors(snapshot: Snapshot, query: str) -> "Iterator[pa.Table]":
     from vidx.store.catalog_file import DamagedFile
     from vidx.store.parts import damage
 
-    parts = {part.name: part for part in snapshot.parts("imported")}
-    rows = snapshot.table(f"SELECT * REPLACE (parse_filename(file) AS file) FROM ({query}) ORDER BY file, position")
+    parts, rows = snapshot.parts("imported"), snapshot.table(f"FROM ({query}) ORDER BY file, position")
     for run in rows["file"].value_counts().to_pylist():
         own, rows = rows[: run["counts"]], rows[run["counts"] :]
         path = snapshot.path(part := parts[run["values"]])
