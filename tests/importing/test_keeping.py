@@ -149,6 +149,16 @@ def test_forgetting_a_video_or_the_channel_takes_the_vectors(trained):
     assert held(index) == {"shot1_1": [0], "shot1_2": [1]}
 
 
+def test_a_channel_can_go_with_the_last_video(trained):
+    index = trained.index
+    index.import_features("mine", ALL)
+    index.forget(trained.footage, channels=["mine"])
+    assert index.check().to_pylist() == []
+    index.ingest(trained.footage)
+    assert (index.status()["channels"], held(index)) == (["colour"], {})
+    assert_sound(index)
+
+
 def test_check_rebuilds_the_features_and_owns_up_to_lost_vectors(trained):
     index = trained.index
     index.import_features("mine", ALL)

@@ -38,7 +38,9 @@ class Columns:
     def __str__(self) -> str:
         vector = repr(self.vector[0]) + (f" to {self.vector[-1]!r}" if len(self.vector) > 1 else "")
         used = [title if title == name else f"{title!r} as {name}" for name, title in self.named.items()]
-        return ", ".join([*used, "vector" if self.vector == ["vector"] else f"{vector} as vector"])
+        used.append("vector" if self.vector == ["vector"] else f"{vector} as vector")
+        has_both = self.named.keys() & {"shot_id", "master_id"} and self.named.keys() & TIMES
+        return ", ".join(used) + ("; times count only in rows without a shot's id" if has_both else "")
 
 
 def choose_columns(source: Source, headers: Headers) -> Columns:

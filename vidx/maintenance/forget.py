@@ -109,8 +109,6 @@ def _drop_channel(commit: Commit, name: str) -> None:
     commit.catalog.profile = profile = with_imported(commit.catalog.profile or {}, {name: None})
     if len(profile["channels"]) > 1:
         del profile["channels"][name]
-    if not commit.count("shots"):  # nothing is built again in an empty index
-        commit.set_channels({}, {})
 
 
 def _plan(snapshot: Snapshot, request: ForgetRequest) -> _Plan:

@@ -144,7 +144,7 @@ def _stale(snapshot: Snapshot) -> Iterator[str]:
     catalog, shots = snapshot.catalog, snapshot.count("shots")
     profile: dict[str, Any] = catalog.profile or {"channels": {}}
     built = {name: state.settings for name, state in catalog.channels.items()}
-    if shots and (unbuilt := catalog.unbuilt_imports()):
+    if unbuilt := catalog.unbuilt_imports():
         yield f"An import or removal is not finished for: {', '.join(unbuilt)}. Unless it is running, run `vidx check`."
     elif shots and (
         catalog.drafts or built != profile["channels"] or any(s.is_outdated for s in catalog.channels.values())

@@ -97,6 +97,8 @@ class Catalog:
 
     def unbuilt_imports(self) -> list[str]:
         """The channels whose features and detectors have not yet followed an import or a removal."""
+        if not any(part.table == "shots" for part in self.parts):  # the next ingest builds them
+            return []
         wanted, built = self.imported(), {name: state.settings.get("given") for name, state in self.channels.items()}
         return sorted(name for name in {*wanted, *built} if wanted.get(name) != built.get(name))
 
