@@ -1,6 +1,5 @@
 """The neural profile, with the real model."""
 
-import importlib.util
 import json
 import shutil
 from contextlib import closing
@@ -11,9 +10,7 @@ from scipy.special import logit
 from scipy.stats import zscore
 
 import vidx
-from tests.conftest import require
 from tests.stills import draw_stills, write_labels, write_profile
-from vidx.profiles import load_profile
 from vidx.store.snapshot import Snapshot
 from vidx.web.server import create_app
 from vidx.web.site import Site
@@ -23,7 +20,6 @@ PROFILE = "fusion = 'learned'\n[channels.colour]\n[channels.embedding]\nweight =
 
 @pytest.fixture(scope="module")
 def embedded(tmp_path_factory):
-    require(importlib.util.find_spec("transformers"), "needs the neural extra")
     folder = tmp_path_factory.mktemp("neural")
     shown, index = draw_stills(folder / "stills", 9), vidx.open(folder / "index")
     index.ingest(folder / "stills", profile=write_profile(folder, "[channels.colour]"), jobs=1)
@@ -44,24 +40,29 @@ def index(embedded, tmp_path):
     return vidx.open(shutil.copytree(embedded[0], tmp_path / "vidx-index"))
 
 
-def test_words_find_shots_without_labels_and_without_the_picture_model(index, shown):
-    import torch
-
-    from vidx.features import encoders
-
-    revision = Snapshot(index.folder).catalog.channels["embedding"].settings["revision"]
-    model = encoders._load(load_profile("neural").channels["embedding"].extractor.model, revision, "cpu", torch.float32)
-    ran = []
-    hooks = [
-        getattr(model, name).register_forward_hook(lambda *_, name=name: ran.append(name))
-        for name in ("vision_model", "text_model")
-    ]
-    found = index.search(text="Skyscrapers", top=3).fetchall()
-    for hook in hooks:
-        hook.remove()
-    assert [shown[row[2]] for row in found] == ["city"] * 3
-    assert set(ran) == {"text_model"}
+def test_words_find_shots_without_labels(index, shown):
+    for words in ("Skyscrapers", "Wolkenkratzer", "rascacielos"):
+        assert [shown[row[2]] for row in index.search(text=words, top=3).fetchall()] == ["city"] * 3
     assert index.search(text="a plate of spaghetti").fetchall()[0][5] < 0.1
+
+
+@pytest.mark.parametrize("filler", ["and so on ", "等等"])
+def test_the_end_of_a_long_text_counts(index, shown, filler):
+    def means(text):
+        rows = index.search(text=text).fetchall()
+        return {
+            name: np.mean([logit(row[5]) for row in rows if shown[row[2]] == name]) for name in ("city", "mountain")
+        }
+
+    start = filler * 70
+    city, mountain = means(start + "skyscrapers in a city"), means(start + "snowy mountain peaks")
+    assert city["city"] - city["mountain"] > mountain["city"] - mountain["mountain"] + 0.1
+
+
+def test_an_example_goes_by_the_embedding_and_not_by_colour(index):
+    vectors = dict(index.sql("SELECT shot_id, vector FROM features WHERE channel = 'embedding'").fetchall())
+    found = {row[1]: row[5] for row in index.search(like="shot1_1").fetchall()}
+    assert found == pytest.approx({name: np.dot(own, vectors["shot1_1"]) for name, own in vectors.items()}, abs=1e-3)
 
 
 def test_words_search_and_export_through_the_json_api_and_the_command(index, shown, cli, tmp_path):
@@ -102,22 +103,3 @@ def test_a_topic_list_runs_as_a_batch_and_scores_new_shots(index, tmp_path):
     new = draw_stills(tmp_path / "new", 2, seed=5)
     index.ingest(tmp_path / "new", collection="new", jobs=1)
     assert [index.search(topic, collection="new").fetchall()[0][2] for topic in ("1501", "1502")] == list(map(str, new))
-
-
-def test_the_embedding_is_the_models_own(embedded):
-    import torch
-    from transformers import AutoModel, AutoProcessor
-
-    from tests.media.clips import scene
-
-    channel = load_profile("neural").channels["embedding"].extractor
-    with torch.inference_mode():
-        pixels = AutoProcessor.from_pretrained(channel.model)(images=[scene(0)], return_tensors="pt")
-        expected = AutoModel.from_pretrained(channel.model).get_image_features(**pixels).pooler_output[0].numpy()
-    assert channel.encode([scene(0)], {})[0] @ expected / np.linalg.norm(expected) > 0.995
-
-
-def test_a_folder_that_holds_no_model_says_how_to_get_one(embedded, tmp_path):
-    (tmp_path / "model").mkdir()
-    with pytest.raises(vidx.VidxError, match=r"(?s)cannot be loaded.*hf download"):
-        load_profile(write_profile(tmp_path, PROFILE + "model = 'model'"))

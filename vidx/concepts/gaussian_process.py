@@ -40,9 +40,9 @@ class Kernel(Protocol):
 class GaussianProcess(Estimator[Kernel]):
     """It learns one concept, whose labels come latest first, and predicts for the shots that it was fitted on."""
 
-    def __init__(self, *, prior: np.ndarray | None = None) -> None:
-        """`prior` is each shot's probability from the concept's name."""
-        self._prior = prior
+    def __init__(self, *, prior: np.ndarray | None = None, typical: np.ndarray | slice = slice(None)) -> None:
+        """`prior` is each shot's probability from the concept's name. `typical` marks a fair sample of the index."""
+        self._prior, self._typical = prior, typical
 
     def fit(self, shots: Kernel, training_sets: Sequence[TrainingSet]) -> Self:
         [examples] = [each.examples for each in training_sets]
@@ -63,7 +63,7 @@ class GaussianProcess(Estimator[Kernel]):
         scores = self._mean + np.float32(_OFFSET * self._coefficients.sum())
         scores += shots.weighted_sum(self.rows_, self._coefficients.astype(np.float32))
         scores[self.rows_] = self.held_out_
-        standard = (scores - scores.mean()) / max(float(scores.std()), 1e-6)
+        standard = (scores - scores[self._typical].mean()) / max(float(scores[self._typical].std()), 1e-6)
         slope, base = _calibrate(standard[self._labelled], self._answers)
         # Extreme odds are drawn in, so that the best shots do not tie at 1.
         return {FUSED: np.arcsinh((slope * standard.astype(float)[:, None] + base) / 8) * 8}

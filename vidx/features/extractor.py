@@ -28,7 +28,8 @@ def rows_with_values(vectors: Vectors) -> np.ndarray:
 
 
 class TextEncoder(Protocol):
-    offset: ClassVar[float]
+    @property
+    def offset(self) -> float: ...
 
     def directions(self, texts: Sequence[str]) -> np.ndarray:
         """A row for each text. Its product with a picture's vector, plus `offset`, is the log odds of a match."""

@@ -18,6 +18,10 @@ Example = PathLike | bytes
 _SPARE_TAKES = 400
 
 
+class NothingToMatch(VidxError):
+    """An example lacks every channel of the index."""
+
+
 class Like(Clause):
     """Several examples are pooled: a shot's score is its mean likeness to them."""
 
@@ -38,9 +42,9 @@ class Like(Clause):
             telling = f"WITH own AS ({_features(snapshot, example)}) FROM telling_features('own')"
             snapshot.connection.execute(f"CREATE TEMP TABLE example_{number} AS {telling}")
             if snapshot.catalog.channels and not snapshot.rows(f"SELECT 1 FROM example_{number}"):
-                raise VidxError(
+                raise NothingToMatch(
                     f"The example has nothing to match by in the channels {', '.join(snapshot.catalog.channels)}. "
-                    "Motion needs a shot of video in which something moves."
+                    "Give a shot that has one: motion needs a video in which something moves."
                 )
         sources = "'searched_vectors', 'searched_signs', 'searched_bags'"
         each = " UNION ALL ".join(f"FROM likeness_to('example_{at}', {sources})" for at in range(len(self.value)))

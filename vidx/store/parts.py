@@ -80,7 +80,7 @@ def _checksum(path: Path) -> str:
 
 def _write_files(folder: Path, table: str, tables: Iterable[pa.Table], key: str | None) -> Iterator[Part]:
     layout, schema = TABLES[table], schemas()[table]
-    options = {
+    options: dict[str, object] = {
         "compression": layout.compression,
         "use_dictionary": _FEW_VALUES,
         # The least and greatest picture or vector would only swell the footer, which every query reads.

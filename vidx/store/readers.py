@@ -1,7 +1,6 @@
 """What several commands read of the tables."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +8,7 @@ from typing import NamedTuple
 from vidx.database import Connection
 from vidx.errors import FileError
 from vidx.media.stamps import exists, stamp
-from vidx.quoting import among_videos
+from vidx.quoting import among_videos, videos_of
 
 
 class SourceFile(NamedTuple):
@@ -29,7 +28,7 @@ def read_signatures(connection: Connection, shot_ids: Sequence[str]) -> list[byt
 
 
 def _by_shot(connection: Connection, source: str, shot_ids: Sequence[str]) -> dict[str, bytes]:
-    videos = {int(found[1]) for shot_id in shot_ids if (found := re.match(r"shot(\d{1,9})_", shot_id))}
+    videos = videos_of(shot_ids)
     query = f"SELECT shot_id, {source} WHERE {among_videos(videos)} AND shot_id IN (SELECT unnest(?))"
     return dict(connection.execute(query, [list(shot_ids)]).fetchall()) if videos else {}
 

@@ -1,4 +1,4 @@
-"""Adding motion to teaching's similarities, as far as one concept's labels speak for it."""
+"""Adding partial channels to teaching's similarities, as far as one concept's labels speak for each."""
 
 from dataclasses import dataclass, replace
 
@@ -7,6 +7,7 @@ import numpy as np
 from vidx.concepts.examples import TrainingSet
 from vidx.concepts.gaussian_process import GaussianProcess, Kernel
 from vidx.concepts.trust import LEAST_TRUST, earned_trust
+from vidx.teaching.kernels import SummedKernel
 from vidx.teaching.similarities import Similarities
 
 
@@ -32,16 +33,21 @@ class _Mixed:
 
 
 def kernel_for(shots: Similarities, labelled: TrainingSet) -> Kernel:
-    if shots.partial is None:
-        return shots
-    examples = labelled.examples.among(shots.partial.covers(labelled.examples.rows))
+    kernel: Kernel = shots
+    for partial in shots.partial:
+        if (trust := _trust(shots, partial, labelled)) > LEAST_TRUST:
+            kernel = _Mixed(kernel, partial, trust)
+    return kernel
+
+
+def _trust(shots: Similarities, partial: SummedKernel, labelled: TrainingSet) -> float:
+    examples = labelled.examples.among(partial.covers(labelled.examples.rows))
     # Pieces of one take would vouch for each other, so only the first positive of each is tried.
     takes, firsts = np.unique(shots.takes[examples.rows[examples.positive]], return_index=True)
     tried = ~examples.positive
     if len(takes) < 2 or not tried.any():
-        return shots
+        return 0
     tried[np.flatnonzero(examples.positive)[firsts]] = True
     trial = [replace(labelled, examples=examples.among(tried))]
-    own, others = (GaussianProcess().fit(kernel, trial) for kernel in (shots.partial, shots))
-    trust = earned_trust(own.held_out_, others.held_out_, own.positive_, len(takes))
-    return _Mixed(shots, shots.partial, trust) if trust > LEAST_TRUST else shots
+    own, others = (GaussianProcess().fit(kernel, trial) for kernel in (partial, shots))
+    return earned_trust(own.held_out_, others.held_out_, own.positive_, len(takes))

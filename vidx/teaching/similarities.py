@@ -1,4 +1,4 @@
-"""Every shot's features, laid out so that one shot can be compared with all of them at once.
+"""Shots' features, laid out so that one shot can be compared with all of them at once.
 
 Training reads and decodes the features table each time. Here that is done once, into memory-mapped temporary files.
 So one more label costs one pass over the vectors.
@@ -20,64 +20,64 @@ from vidx.features.extractor import Vectors, rows_with_values
 from vidx.profiles import channel_of
 from vidx.store.catalog import ChannelState
 from vidx.store.snapshot import Snapshot
-from vidx.store.vectors import stream_vectors
+from vidx.store.vectors import read_vectors, stream_vectors
 from vidx.teaching.kernels import ChannelKernel, SummedKernel
+from vidx.teaching.working_set import is_large, sampled_shots
 
 BACKGROUND_SHOTS = 256
 _LEAST_SHARE = 0.1  # of the channels' total weight; lighter ones cost time here, and are left to training
 _LEAST_PARTIAL_SPREAD = 0.5  # where nearly nothing moves, the few shots that do must not stand out the more
 
-_SHOTS = """
-    SELECT shot_id, hash(shot_id) AS key, take_id, blank, collection
-    FROM shots JOIN videos USING (video_id) ORDER BY video_id, start_frame, shot_id
-"""
-
 
 class Similarities(SummedKernel):
     """Shots are numbered from 0. A shot is more similar to itself than to others by about 1.
 
-    That is by the channels that every shot has. `partial` compares shots by the others, if they tell any apart.
+    That is by the channels that every shot has. `partial` compares shots by each other one that tells any apart.
     """
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        shots, states = snapshot.table(_SHOTS), snapshot.catalog.channels.values()
+    def __init__(self, snapshot: Snapshot, shots: pa.Table | None = None) -> None:
+        """`shots` is a working set. By default it is the sample, which in all but a large index is every shot."""
+        shots, states = sampled_shots(snapshot) if shots is None else shots, snapshot.catalog.channels.values()
         if not len(shots) or not states:
             raise VidxError("No shots are described yet. Run `vidx ingest`, or let it get further.")
+        self.table, self.is_sampled = shots, shots["is_sampled"].to_numpy()
         self.shot_ids: pa.Array = shots["shot_id"].combine_chunks()
         self.collections: pa.Array = shots["collection"].combine_chunks()
         self.takes: np.ndarray = shots["take_id"].combine_chunks().dictionary_encode().indices.to_numpy()
         self.longest_take = int(np.bincount(self.takes).max())
         self.connection = database.connect("occurrences")
         self.blank: np.ndarray = shots["blank"].to_numpy()
-        self.shuffled = np.lexsort(
-            [shots["key"].to_numpy(), self.blank]
-        )  # a random but lasting order, blank shots last
+        # A random but lasting order, with blank shots after the others that are sampled.
+        self.shuffled = np.lexsort([shots["key"].to_numpy(), self.blank, ~self.is_sampled])
         self.background = self.shuffled[:BACKGROUND_SHOTS]
         whole = [state for state in states if not channel_of(state).extractor.is_partial] or list(states)
-        channels, partial = (
-            [channel for state, share in _shares(group) if (channel := self._read(snapshot, state, share))]
-            for group in (whole, [state for state in states if state not in whole])
-        )
+        channels = [channel for state, share in _shares(whole) if (channel := self._read(snapshot, state, share))]
+        partial = [channel for state in states if state not in whole and (channel := self._read(snapshot, state, 1))]
         if not channels:
-            raise VidxError("The profile has only motion, and nothing moves in these shots. Add a channel of pictures.")
+            raise VidxError("No channel of the profile tells these shots apart. Add a channel of pictures.")
         super().__init__(channels, self.background)
-        self.partial = SummedKernel(partial, self.background) if partial else None
+        self.partial = [SummedKernel([channel], self.background) for channel in partial]
 
     def rows(self, shot_ids: Iterable[str]) -> np.ndarray:
         """Each shot's number, or -1 for one that is not here."""
         return np.asarray(pc.index_in(pa.array(shot_ids, pa.string()), self.shot_ids).fill_null(-1))
 
-    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> ChannelKernel | None:
-        """None for a partial channel that tells no shots apart."""
-        channel, seen = channel_of(state), list[pa.Array]()
+    def vectors(self, snapshot: Snapshot, state: ChannelState) -> tuple[Vectors, np.ndarray]:
+        """A channel's vectors, and each shot's row of them."""
+        width, seen = channel_of(state).extractor.width, list[pa.Array]()
+        if is_large(snapshot):
+            return read_vectors(snapshot, state, width, self.shot_ids), np.arange(len(self.shot_ids))
 
         def batches() -> Iterable[Vectors]:
-            for shot_ids, vectors in stream_vectors(snapshot, state, channel.extractor.width, "is_live(video_id)"):
+            for shot_ids, vectors in stream_vectors(snapshot, state, width, "is_live(video_id)"):
                 seen.append(shot_ids)
                 yield vectors
 
-        vectors = _mapped(batches())
-        places = pc.index_in(self.shot_ids, pa.concat_arrays(seen)).to_numpy()
+        return _mapped(batches()), pc.index_in(self.shot_ids, pa.concat_arrays(seen)).to_numpy()
+
+    def _read(self, snapshot: Snapshot, state: ChannelState, share: float) -> ChannelKernel | None:
+        """None for a partial channel that tells no shots apart."""
+        channel, (vectors, places) = channel_of(state), self.vectors(snapshot, state)
         sample = vectors[places[self.background]]
         if partial := channel.extractor.is_partial:
             rows = places[self.shuffled]

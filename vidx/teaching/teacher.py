@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pyarrow as pa
@@ -15,18 +16,18 @@ from duckdb import DuckDBPyRelation
 from scipy.special import expit
 from threadpoolctl import ThreadpoolController
 
+from vidx.concepts.detectors import to_probabilities
 from vidx.concepts.estimator import FUSED
 from vidx.concepts.examples import Examples, TrainingSet
 from vidx.concepts.gaussian_process import GaussianProcess, expected_ap
 from vidx.concepts.selection import TooFewLabels
-from vidx.derive.texts import name_as_text, text_channel
+from vidx.derive.texts import name_as_text, require_text_channel, text_channel
 from vidx.errors import UsageError, VidxError
 from vidx.filters import Filter
 from vidx.labels.values import concept_name
 from vidx.search.clause import Clause, shot_hits
 from vidx.search.query import Query
 from vidx.search.ranking import search
-from vidx.search.text import Text
 from vidx.store.readers import known_concepts
 from vidx.store.snapshot import Snapshot
 from vidx.store.writer import open_writer
@@ -35,6 +36,7 @@ from vidx.teaching.clusters import Clusters, cluster
 from vidx.teaching.mixing import kernel_for
 from vidx.teaching.similarities import Similarities
 from vidx.teaching.suggestions import best_shots, most_informative
+from vidx.teaching.working_set import Candidates, is_large, with_shots
 from vidx.text import spelling
 
 _LEAST_FOR_AP = 5  # of each kind
@@ -61,6 +63,16 @@ class Round:
     collection: str | None  # the only one that the concept learns from, if it was trained so
 
 
+@dataclass
+class _Taught:
+    """The concept that was last taught in a large index."""
+
+    asked: object
+    candidates: Candidates
+    added: set[str]
+    shots: Similarities
+
+
 class Teacher:
     """It keeps the index's features at hand, so use one for many rounds and concepts. Threads can share it."""
 
@@ -69,9 +81,10 @@ class Teacher:
         self._lock, self._libraries = threading.Lock(), ThreadpoolController()
         self._shots: Similarities | None = None
         self._contents: tuple[object, object] = None, None
-        self._good_until = 0.0
-        self._clusters: Clusters | None = None
-        self._priors: dict[str, np.ndarray] = {}
+        self._count, self._good_until = 0, 0.0
+        self._taught: _Taught | None = None
+        self._clusters: WeakKeyDictionary[Similarities, Clusters] = WeakKeyDictionary()
+        self._priors: WeakKeyDictionary[Similarities, dict[str, np.ndarray]] = WeakKeyDictionary()
 
     def labels(self, concept: str) -> dict[str, int]:
         """By shot id, latest first."""
@@ -85,11 +98,15 @@ class Teacher:
         marking.unmark(self._folder, self._read(concept)[1], receipt)
 
     def round(self, concept: str, *, suggest: int = 12, top: int = 100, skip: Iterable[str] = ()) -> Round:
-        """Rank every shot by the labels so far, and suggest unlabelled ones, other than those to `skip`."""
+        """Rank the shots by the labels so far, and suggest unlabelled ones, other than those to `skip`."""
         snapshot, concept = self._read(concept)
         given, collection = _labels(snapshot, concept), marking.trained_on(snapshot, concept).collection
         with self._lock, self._libraries.limit(limits=1):  # the matrices are small, and idle BLAS threads spin
-            shots = self._current(snapshot, given)
+            text = _text(snapshot, concept)
+            if is_large(snapshot):
+                shots = self._working_set(snapshot, concept, text, collection, given)
+            else:
+                shots = self._current(snapshot, given)
             inside = (
                 np.ones(len(shots), bool) if collection is None else np.asarray(pc.equal(shots.collections, collection))
             )
@@ -97,18 +114,20 @@ class Teacher:
             rows, labels = rows[inside[rows]], labels[inside[rows]]
             unasked = inside & ~np.isin(np.arange(len(shots)), shots.rows([*given, *skip]))
             positives, negatives = int(labels.sum()), int(np.sum(labels == 0))
-            prior = self._prior(snapshot, shots, concept)
+            prior = self._prior(snapshot, shots, text) if text else None
             if not positives and prior is None:
                 varied = self._varied(shots, unasked, suggest)
                 return Round(0, negatives, None, _scored(shots, varied), {}, collection)
             labelled = training_set(concept, shots, rows, labels)
             kernel = kernel_for(shots, labelled)
-            fitted = GaussianProcess(prior=prior).fit(kernel, [labelled])
+            fitted = GaussianProcess(prior=prior, typical=shots.is_sampled).fit(kernel, [labelled])
             chances = expit(fitted.predict(kernel)[FUSED][:, 0])
             if positives and not labelled.wants_blank:
                 chances[shots.blank] = 0
             suggestions = most_informative(shots, partial(fitted.covariance, kernel), chances, unasked, suggest)
-        estimate = expected_ap(chances[inside]) if min(positives, negatives) >= _LEAST_FOR_AP else None
+        estimate = (
+            expected_ap(chances[inside & shots.is_sampled]) if min(positives, negatives) >= _LEAST_FOR_AP else None
+        )
         inside[rows[labels == 0]] = False
         ranking = _scored(shots, best_shots(shots, chances, inside, top), chances)
         return Round(positives, negatives, estimate, _scored(shots, suggestions, chances), ranking, collection)
@@ -133,14 +152,18 @@ class Teacher:
         return text_channel(Snapshot(self._folder).catalog.channels) is not None
 
     def clusters(self) -> pa.Table:
-        """`cluster, shots, examples`: groups of shots that look alike, largest first, with typical shots' ids."""
+        """`cluster, shots, examples, share`: groups of shots that look alike, largest first, with typical shots' ids.
+
+        Those of a large index hold only its sample, and `share` says how much of the index that is.
+        """
         with self._lock:
-            shots = self._current(Snapshot(self._folder))
+            shots = self._current(snapshot := Snapshot(self._folder))
             found, rows = self._grouped(shots), []
+        share = len(shots) / snapshot.count("shots") if is_large(snapshot) else 1.0
         for number in range(found.group.max() + 1):
             members = found.group == number
             examples = _scored(shots, best_shots(shots, found.typical, members, _EXAMPLES))
-            rows.append({"cluster": number, "shots": members.sum(), "examples": list(examples)})
+            rows.append({"cluster": number, "shots": members.sum(), "examples": list(examples), "share": share})
         return pa.Table.from_pylist(rows)
 
     def cluster(self, number: int, **options: Any) -> DuckDBPyRelation:
@@ -168,20 +191,34 @@ class Teacher:
         # New shots can wait. Other features, or the loss of shots, cannot.
         query = "SELECT count(*) FROM shots WHERE video_id < ?"
         contents, shots = (catalog.channels, catalog.next_video_id), self._shots
-        if shots is not None and snapshot.rows(query, self._contents[1]) != [(len(shots),)]:
+        if shots is not None and snapshot.rows(query, self._contents[1])[0][0] != self._count:
             shots = None
         if shots is not None and contents != self._contents:
             overdue = catalog.channels != self._contents[0] or time.monotonic() > self._good_until
             shots = None if overdue or (shots.rows(needed) < 0).any() else shots
         if shots is None:
-            began, self._shots, self._clusters, self._priors = time.monotonic(), None, None, {}
+            began, self._shots, self._taught = time.monotonic(), None, None
             shots = self._shots = Similarities(snapshot)
+            self._count = snapshot.rows(query, catalog.next_video_id)[0][0]
             self._contents, self._good_until = contents, time.monotonic() + _REREAD_AFTER * (time.monotonic() - began)
         return shots
 
+    def _working_set(
+        self, snapshot: Snapshot, concept: str, text: str | None, collection: str | None, given: Mapping[str, int]
+    ) -> Similarities:
+        sample, asked = self._current(snapshot), (concept, text, collection, snapshot.catalog.detectors.get(concept))
+        if self._taught is None or self._taught.asked != asked:
+            self._taught = _Taught(asked, Candidates(snapshot, concept, text, collection), set(), sample)
+        taught = self._taught
+        added = {*given, *taught.candidates.update(snapshot, (shot_id for shot_id in given if given[shot_id]))}
+        if added != taught.added:
+            taught.added, taught.shots = added, Similarities(snapshot, with_shots(snapshot, sample.table, [*added]))
+        return taught.shots
+
     def _grouped(self, shots: Similarities) -> Clusters:
-        self._clusters = self._clusters or cluster(shots)
-        return self._clusters
+        if shots not in self._clusters:
+            self._clusters[shots] = cluster(shots)
+        return self._clusters[shots]
 
     def _varied(self, shots: Similarities, allowed: np.ndarray, count: int) -> np.ndarray:
         """With nothing to go on: the most typical shot that is left of each group, the least asked-about first."""
@@ -193,16 +230,13 @@ class Teacher:
             turn[members] = np.sum(~allowed & (found.group == number)) + np.arange(members.sum())
         return rows[np.argsort(turn, kind="stable")[:count]]
 
-    def _prior(self, snapshot: Snapshot, shots: Similarities, concept: str) -> np.ndarray | None:
-        if text_channel(snapshot.catalog.channels) is None:
-            return None
-        saved = snapshot.rows("SELECT text FROM concepts WHERE lower(concept) = lower(?) AND text != ''", concept)
-        text = saved[0][0] if saved else name_as_text(concept)
-        if text not in self._priors:
-            scores = snapshot.connection_with("fusion").sql(Text(text).hits(snapshot, Filter())).to_arrow_table()
-            found = scores["score"].take(pc.index_in(shots.shot_ids, scores["shot_id"].combine_chunks()))
-            self._priors = {text: found.fill_null(0).to_numpy().astype(np.float32)}
-        return self._priors[text]
+    def _prior(self, snapshot: Snapshot, shots: Similarities, text: str) -> np.ndarray:
+        if text not in self._priors.get(shots, ()):
+            name, encoder = require_text_channel(snapshot.catalog.channels)
+            vectors, places = shots.vectors(snapshot, snapshot.catalog.channels[name])
+            odds = (vectors @ encoder.directions([text])[0])[places] + encoder.offset
+            self._priors[shots] = {text: to_probabilities(odds, shots.blank)}
+        return self._priors[shots][text]
 
 
 class _Scored(Clause):
@@ -220,6 +254,14 @@ def training_set(concept: str, shots: Similarities, rows: np.ndarray, labels: np
     positive, is_presumed = np.pad(labels == 1, (0, len(presumed))), np.arange(len(rows) + len(presumed)) >= len(rows)
     examples = Examples(np.concatenate([rows, presumed]), positive, is_presumed, [])
     return TrainingSet(concept, examples, presumed, 2 * shots.blank[positives].sum() > len(positives))
+
+
+def _text(snapshot: Snapshot, concept: str) -> str | None:
+    """The words that stand for a concept, if the index can be searched by words."""
+    if text_channel(snapshot.catalog.channels) is None:
+        return None
+    saved = snapshot.rows("SELECT text FROM concepts WHERE lower(concept) = lower(?) AND text != ''", concept)
+    return str(saved[0][0]) if saved else name_as_text(concept)
 
 
 def _labels(snapshot: Snapshot, concept: str) -> dict[str, int]:

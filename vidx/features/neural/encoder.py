@@ -2,7 +2,7 @@
 
 import functools
 import importlib.util
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal, Protocol
 
 import numpy as np
@@ -16,7 +16,7 @@ Precision = Literal["auto", "int8", "float32", "bfloat16", "float16"]
 _INSTALL = 'Run pip install ".[neural]" in vidx\'s source folder, which adds torch and transformers.'
 
 
-class Encoder(Protocol):
+class Encoder(Hashable, Protocol):
     """Its vectors are float32, of any length."""
 
     files: ModelFiles

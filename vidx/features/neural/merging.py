@@ -1,7 +1,5 @@
 """Token merging (Bolya and others, ICLR 2023): patches that have become alike go on as one, which saves their work."""
 
-import numpy as np
-
 from vidx.features.neural.graph import Graph, Value
 
 
@@ -11,7 +9,7 @@ def merge_tokens(graph: Graph, tokens: str, sizes: Value, count: int, fewer: int
     Pairs are chosen by Ward's criterion on the tokens themselves. The paper's cosine between attention keys moves
     SigLIP's vectors half as far again for the same saving.
     """
-    even, odd = np.arange(0, count, 2, np.int64), np.arange(1, count, 2, np.int64)
+    even, odd = list(range(0, count, 2)), list(range(1, count, 2))
     left, right = graph("Gather", tokens, even), graph("Gather", tokens, odd)
 
     def of_pairs(each: str) -> str:

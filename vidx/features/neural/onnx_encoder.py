@@ -62,9 +62,10 @@ class OnnxEncoder:
         from PIL import Image
 
         settings = self.files.preprocessing
-        pixels = np.asarray(Image.fromarray(picture).resize((SIDE, SIDE), settings.get("resample", 3)), np.float32)
-        pixels = (pixels / 255 - np.float32(settings["image_mean"])) / np.float32(settings["image_std"])
-        return pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, -1).swapaxes(1, 2).reshape(PATCHES, -1)
+        mean, deviation = (np.array(settings[name], np.float32) for name in ("image_mean", "image_std"))
+        resized = Image.fromarray(picture).resize((SIDE, SIDE), settings.get("resample", Image.Resampling.BICUBIC))
+        pixels = (np.asarray(resized, np.float32) / 255 - mean) / deviation
+        return np.reshape(pixels.reshape(SIDE // PATCH, PATCH, SIDE // PATCH, -1).swapaxes(1, 2), (PATCHES, -1))
 
     def _embeddings(self, text: str) -> np.ndarray:
         """The model takes its vector from the last position, so it needs the padding that it was trained with."""

@@ -1,6 +1,7 @@
 """ONNX Runtime as vidx uses it. Import it only through this module."""
 
 import os
+from typing import TypeAlias
 
 # Its releases send usage data to Microsoft, unless this is set before it starts.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -9,7 +10,7 @@ import onnxruntime
 
 onnxruntime.disable_telemetry_events()  # for a program that started it before vidx did
 
-Session = onnxruntime.InferenceSession
+Session: TypeAlias = onnxruntime.InferenceSession
 
 
 def open_session(graph: bytes, threads: int) -> Session:

@@ -5,8 +5,7 @@ import { fill, h, problem, prose, waiting } from "./dom.js";
 import { count } from "./format.js";
 import { address, state } from "./state.js";
 
-export const TEXT_SEARCH_HINT =
-  "To search by words, install vidx's `neural` extra and run `vidx ingest --profile neural`.";
+export const TEXT_SEARCH_HINT = "To search by words, run `vidx ingest --profile neural`.";
 
 export function emptyIndex() {
   return h(
@@ -25,7 +24,7 @@ export function emptyIndex() {
 
 export function overview() {
   const tiles = h("div.clusters", {}, waiting("Grouping the shots by how they look. A large index takes a while."));
-  const tile = ({ cluster, shots, examples }) =>
+  const tile = ({ cluster, shots, examples, share }) =>
     h(
       "a.cluster",
       { href: address({ cluster }) },
@@ -34,7 +33,7 @@ export function overview() {
         {},
         examples.map((id) => h("img", { src: keyframeUrl(id), alt: "", loading: "lazy" })),
       ),
-      h("span", {}, count(shots, "shot")),
+      h("span", {}, count(shots, share < 1 ? "sampled shot" : "shot")),
     );
   get("clusters").then(
     ({ clusters }) => fill(tiles, clusters.map(tile)),
