@@ -1,4 +1,4 @@
--- One concept's scores, by its name. This builds on fusion.sql.
+-- One concept's scores, by its name, and the shots that count as showing it. This builds on fusion.sql and labels.sql.
 
 -- Greek has a second small sigma for the end of a word, which lower() never gives.
 CREATE MACRO folded(name) AS replace(lower(name), 'ς', 'σ');
@@ -60,4 +60,17 @@ WITH _asked AS (
     WHERE _concept = trained_concept(concept_name)
 )
 SELECT shot_id, score FROM fuse_scores('_scores', '_chosen')
+UNION ALL FROM require_trained(concept_name);
+
+-- The shots that count as showing a concept. A label settles that, and gives the score 1. The rest need the threshold.
+-- Rankings never use this, or their evaluation would be credited with the labels.
+CREATE MACRO shown_concepts(threshold) AS TABLE
+WITH _labels AS MATERIALIZED (FROM labels SEMI JOIN shots USING (shot_id))
+SELECT concept, shot_id, score FROM fused_scores ANTI JOIN _labels USING (concept, shot_id) WHERE score >= threshold
+UNION ALL
+SELECT concept, shot_id, 1 FROM _labels WHERE label = 1;
+
+CREATE MACRO shots_showing(concept_name, threshold) AS TABLE
+SELECT shot_id, score FROM (SELECT * RENAME (concept AS _concept) FROM shown_concepts(threshold))
+WHERE _concept = trained_concept(concept_name)
 UNION ALL FROM require_trained(concept_name);

@@ -12,7 +12,7 @@ from PIL import Image
 
 import vidx
 from tests.media.clips import scene
-from tests.stills import write_profile
+from tests.stills import write_labels, write_profile
 from vidx import bundled
 
 
@@ -27,12 +27,18 @@ def query(cli):
 
 @pytest.fixture
 def shots(demo_index):
-    """Each shot with its video's columns and a score for every concept."""
+    """Each shot with its video's columns, a score for every concept, and its labels."""
     rows = demo_index.sql("FROM shots JOIN videos USING (video_id) ORDER BY video_id, start_s").to_arrow_table()
     by_id = {row["shot_id"]: row for row in rows.to_pylist()}
     for concept, shot_id, score in demo_index.sql("FROM fused_scores").fetchall():
         by_id[shot_id][concept] = score
+    for shot_id, concept, label in demo_index.sql("FROM labels").fetchall():
+        by_id[shot_id][concept, "label"] = label
     return list(by_id.values())
+
+
+def shows(shot, concept, threshold):
+    return shot.get((concept, "label"), shot[concept] >= threshold)
 
 
 def best(shots, score):
@@ -70,11 +76,29 @@ def test_followed_by(shots, query):
 
 
 def test_screen_time(shots, query):
-    shown = by_path(shot for shot in shots if shot["city"] >= 0.4)
+    shown = by_path(shot for shot in shots if shows(shot, "city", 0.4))
     expected = {path: sum(shot["end_s"] - shot["start_s"] for shot in own) for path, own in shown.items()}
     found = query("screen_time", concept="city", threshold=0.4)
     assert {row["path"]: row["screen_time_s"] for row in found} == pytest.approx(expected)
     assert len(found) == 9
+
+
+@pytest.mark.parametrize("threshold", [0, 0.5, 1.5])
+def test_counting_queries_take_a_label_over_any_score_and_rankings_do_not(
+    demo_index, shots, query, tmp_path, threshold
+):
+    yes, before = min(shots, key=lambda shot: shot["boat"]), demo_index.search("boat").fetchall()
+    rows = [(shot["shot_id"], "boat", int(shot is yes)) for shot in shots] + [(yes["shot_id"], "untrained", 1)]
+    demo_index.label(write_labels(tmp_path / "contrary.csv", rows, ("shot_id", "concept", "label")))
+    found = query("screen_time", concept="Boat", threshold=threshold)
+    assert [(row["path"], row["shots"]) for row in found] == [(yes["path"], 1)]
+    listed = {row["path"]: row["concepts"].split(", ") for row in query("concepts_by_video", threshold=threshold)}
+    assert [[path for path in listed if name in listed[path]] for name in ("boat", "untrained")] == [[yes["path"]]] * 2
+    assert demo_index.search("boat").fetchall() == before
+
+
+def test_counting_a_misspelt_concept_is_an_error(demo_index, cli):
+    assert "Did you mean 'boat'?" in cli("sql", "-f", "screen_time", "--set", "concept=baot", status=1).stderr
 
 
 def test_best_shot_per_video(shots, query):
@@ -102,7 +126,7 @@ def test_similar_by_words(demo_index, query):
 def test_concepts_by_video(shots, query):
     names = {"boat", "city", "forest", "mountain"}
     expected = {
-        path: {name for name in names for shot in own if shot[name] >= 0.5} for path, own in by_path(shots).items()
+        path: {name for name in names for shot in own if shows(shot, name, 0.5)} for path, own in by_path(shots).items()
     }
     assert {row["path"]: set(row["concepts"].split(", ")) for row in query("concepts_by_video")} == expected
 
