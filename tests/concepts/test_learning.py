@@ -10,11 +10,12 @@ from sklearn.metrics import average_precision_score
 from sklearn.metrics.pairwise import additive_chi2_kernel
 from sklearn.svm import SVC
 
-from vidx.concepts.calibration import estimate_prior, fit_sigmoid
+from vidx.concepts.calibration import fit_sigmoid
 from vidx.concepts.detectors import Detectors
 from vidx.concepts.examples import Examples, TrainingSet
 from vidx.concepts.fusion import fuse, weights_table
 from vidx.concepts.kernel_machines import KernelMachines
+from vidx.concepts.prevalence import estimate_prior
 from vidx.profiles import parse_channel
 
 LINEAR = parse_channel("colour", {"kernel": "linear"})

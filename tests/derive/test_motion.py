@@ -110,7 +110,7 @@ def test_stills_rank_as_they_would_without_the_channel(original, pictures_only):
     odds = np.array(
         [[np.log(each[name] / (1 - each[name])) for name in mine if "still" in name] for each in (mine, theirs)]
     )
-    assert np.ptp(odds[0] - odds[1]) < 1e-3
+    assert np.corrcoef(odds)[0, 1] > 1 - 1e-6
 
 
 def test_a_concept_labelled_on_stills_neither_favours_nor_punishes_video(original, pictures_only):

@@ -162,3 +162,13 @@ def test_too_few_labels(index, shown, cli, tmp_path):
     assert Snapshot(index.folder).catalog == before
     assert "Too few labels to train 'boat'" in cli("train", status=1).stderr
     assert index.sql("SELECT concept FROM concepts").fetchall() == [("city",)]
+
+
+def test_three_positives_count_the_rest_of_their_kind(index, shown, tmp_path):
+    cities = [path for path, own in shown.items() if own == "city"]
+    index.forget(*cities[10:])
+    index.label(write_labels(tmp_path / "yes.csv", [(path, "city", 1) for path in cities[:3]]))
+    index.train()
+    found = index.sql("SELECT path FROM shots_showing('city', 0.5) NATURAL JOIN shots NATURAL JOIN videos").fetchall()
+    assert len(found) >= 7
+    assert {path for (path,) in found} <= set(map(str, cities))

@@ -1,4 +1,4 @@
-"""From an SVM's output to honest log odds: Platt's sigmoid, fusion weights, and the collection's own prior."""
+"""From an SVM's output to log odds: Platt's sigmoid, and fusion weights."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,12 +16,11 @@ _MARGIN_SLOPE = 2.0  # for each unit of the margin, where nothing can be held ou
 # Channels know partly different things, so their weights start from a sum above 1.
 _WEIGHT_SUM, _MIN_WEIGHT = 1.15, 0.001
 _WEIGHT_SPREAD = 0.05, 0.3  # fixed, and in proportion to the weight
-_PRIOR_SHOTS = 20  # the labels' own share of positives counts as this many unlabelled shots
 
 
 @dataclass(frozen=True)
 class Logistic:
-    """Log odds as a weighted sum of inputs, at the share of positives that the examples have."""
+    """Log odds as a weighted sum of inputs."""
 
     weights: np.ndarray
     offset: float
@@ -50,10 +49,23 @@ def fit_weights(held_out: Sequence[np.ndarray | None], examples: Examples, share
 def _fit(
     inputs: np.ndarray, examples: Examples, expected: np.ndarray, spreads: np.ndarray, least: np.ndarray
 ) -> Logistic:
-    """Logistic regression on Platt's smoothed targets, with a Gaussian prior on each weight and a floor under it."""
-    positive, counts, centres = examples.positive, examples.weights, inputs.mean(axis=1)
+    """On Platt's smoothed targets, and so at the share of positives that the examples have."""
+    positive, counts = examples.positive, examples.weights
     positives, negatives = counts[positive].sum(), counts[~positive].sum()
     targets = np.where(positive, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    return fit_logistic(inputs, targets, counts, expected, spreads, least)
+
+
+def fit_logistic(
+    inputs: np.ndarray,
+    targets: np.ndarray,
+    counts: np.ndarray,
+    expected: np.ndarray,
+    spreads: np.ndarray,
+    least: np.ndarray,
+) -> Logistic:
+    """Logistic regression from (inputs, shots), with a Gaussian prior on each weight and a floor under it."""
+    centres = inputs.mean(axis=1)
     # In units of its spread every weight is about as sensitive as the next, which the optimiser needs.
     scaled, start = (inputs - centres[:, None]) * spreads[:, None], expected / spreads
 
@@ -64,21 +76,6 @@ def _fit(
         return value, np.append(scaled @ errors + pulls, errors.sum())
 
     bounds = [*((floor, None) for floor in least / spreads), (None, None)]
-    best = minimize(loss, np.append(start, logit(examples.prior)), jac=True, bounds=bounds).x
+    best = minimize(loss, np.append(start, logit(np.average(targets, weights=counts))), jac=True, bounds=bounds).x
     weights = best[:-1] * spreads
     return Logistic(weights, float(best[-1] - weights @ centres))
-
-
-def estimate_prior(log_odds: np.ndarray, label_prior: float) -> float:
-    """The share of positives among unlabelled shots, from log odds calibrated at the labels' share.
-
-    People label what they are looking for, so the two can be far apart. This is the EM procedure of Saerens,
-    Latinne and Decaestecker (2002).
-    """
-    prior = label_prior
-    for _ in range(200):
-        expected = expit(log_odds + logit(prior) - logit(label_prior)).sum()
-        before, prior = prior, (expected + _PRIOR_SHOTS * label_prior) / (len(log_odds) + _PRIOR_SHOTS)
-        if abs(prior - before) < 1e-7 * prior:
-            break
-    return float(prior)

@@ -29,6 +29,11 @@ class Examples:
         """The share of positives, by weight."""
         return float(np.average(self.positive, weights=self.weights))
 
+    @property
+    def occurrences(self) -> int:
+        """How many takes the positives come from."""
+        return len(np.unique(self.groupings[:2][-1][self.positive]))
+
     def among(self, kept: np.ndarray) -> "Examples":
         return Examples(
             self.rows[kept], self.positive[kept], self.presumed[kept], [each[kept] for each in self.groupings]

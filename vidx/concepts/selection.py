@@ -93,6 +93,8 @@ class Selection:
         wants_blank = bool(positives["blank"].mean() > 0.5)
         positives = positives[wants_blank | ~positives["blank"]]
         unlabelled = self._sample[~np.isin(self._sample["key"], labelled["key"])]
+        # Blank shots will score 0, and their equal outputs would pass for a cluster of positives or negatives.
+        unlabelled = unlabelled[wants_blank | ~unlabelled["blank"]]
         wanted = max(0, min(ENOUGH_NEGATIVES, self._most_negatives) - len(negatives))
         # A collection without labels may be held out for testing, so it is drawn on only if there is nothing else.
         for sample in (self._home_sample(concept) if wanted else self._sample, self._sample):

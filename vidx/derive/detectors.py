@@ -102,7 +102,7 @@ class Training:
         }
         concepts = machines.fit(vectors, group.training_sets, group.sample).concepts_
         weights = [row for concept in concepts.values() for row in concept.weights]
-        self.failures |= {name: nothing_to_learn(name) for name, concept in concepts.items() if not concept.fits}
+        self.failures |= {name: nothing_to_learn(name, channels) for name, own in concepts.items() if not own.fits}
         learned = [each for each in group.training_sets if concepts[each.concept].fits]
         precision, summaries = cross_validated_ap(learned, concepts, weights_table(weights)), []
         for each in learned:
