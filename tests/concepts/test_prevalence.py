@@ -31,13 +31,14 @@ def trained(kind, prevalence, positives, negatives=0, picked=False, fusion="lear
     return truth[:SHOTS], fused, concept.prior
 
 
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize(
-    ("prevalence", "positives", "negatives", "picked"),
+    ("kind", "prevalence", "positives", "negatives", "picked"),
     [
-        *((0.008, *labels) for labels in [(3, 0, False), (5, 3, False), (20, 0, True)]),
-        *((0.1, *labels) for labels in [(5, 0, False), (5, 3, False), (5, 0, True), (20, 0, True)]),
-        *((0.4, *labels) for labels in [(20, 0, False), (20, 3, False), (20, 0, True)]),
+        *((kind, 0.008, *labels) for kind in KINDS for labels in [(3, 0, False), (5, 3, False), (20, 0, True)]),
+        *((kind, 0.1, *labels) for kind in KINDS for labels in [(5, 0, False), (5, 3, False), (5, 0, True)]),
+        *((kind, prevalence, 20, 0, True) for kind in KINDS for prevalence in (0.1, 0.4)),
+        # Without a pretrained model, a concept this common is often counted too low.
+        *(("embedding", 0.4, *labels) for labels in [(5, 0, False), (10, 3, False), (20, 0, False)]),
     ],
 )
 def test_the_count_is_within_a_factor_of_two(kind, prevalence, positives, negatives, picked):

@@ -158,7 +158,7 @@ def test_too_few_labels(index, shown, cli, tmp_path):
     assert "Too few labels to train 'boat'" in cli("train", "city", "boat", status=1).stderr
     assert "Did you mean 'city'?" in cli("train", "citty", status=1).stderr
     assert "has labels but is not trained" in cli("search", "city", status=1).stderr
-    assert "needs the neural profile" in cli("train", "dusk", "--text", "a city at dusk", status=1).stderr
+    assert "--profile neural" in cli("train", "dusk", "--text", "a city at dusk", status=1).stderr
     assert Snapshot(index.folder).catalog == before
     assert "Too few labels to train 'boat'" in cli("train", status=1).stderr
     assert index.sql("SELECT concept FROM concepts").fetchall() == [("city",)]
