@@ -1,7 +1,7 @@
 """Every published figure, beside its peer or baseline: python -m benchmarks SHARED_DIR WORK_DIR [NAME...]
 
 It needs the `bench` and `neural` extras, the ffmpeg program, PySceneDetect in an environment of its own, a quiet
-machine, and about two hours on two cores.
+machine, and about three hours on two cores.
 """
 
 import argparse
@@ -25,7 +25,7 @@ def benchmarks(shared, work, scenedetect):
     papers = [[*grids, to, "--train", each / "train.csv", "--test", each / "test.csv"] for each, to in tried.items()]
     splice, accuracy = ["benchmarks.shots.splice", data, "--part", "test"], "benchmarks.shots.accuracy"
     small, large = work / "spliced", work / "spliced-720"
-    keypoints = "benchmarks.keypoints.accuracy"
+    keypoints, counts = "benchmarks.keypoints.accuracy", "benchmarks.concepts.counts"
     return {
         "job": [["benchmarks.concepts.job", shared, work]],
         "kernels": [["benchmarks.concepts.kernels", voc, work]],
@@ -34,8 +34,13 @@ def benchmarks(shared, work, scenedetect):
         "cameras": [["benchmarks.motion.cameras", voc / "images", work]],
         "few-labels": [["benchmarks.concepts.few_labels", scenes, work]],
         "calibration": [["benchmarks.concepts.calibration", scenes, work]],
+        "counts": [[counts, scenes, work, "--draws", "2"], [counts, voc, work, "--profile", "neural"]],
         "by-example": [["benchmarks.concepts.by_example", voc, work]],
-        "neural": [["benchmarks.concepts.neural", voc, work]],
+        "neural": [["benchmarks.neural.accuracy", voc, work]],
+        "neural-speed": [["benchmarks.neural.speed", voc, work]],
+        "neural-video": [["benchmarks.neural.video", data / "clips", work / "videos/720p.mp4", work]],
+        "neural-scale": [["benchmarks.neural.scale", voc, work]],
+        "importing": [["benchmarks.importing"]],
         "paper-size": [["benchmarks.concepts.paper_size", voc, work]],
         "teaching": [["benchmarks.teaching", shared, "--index", work / "voc-default-unlabelled"]],
         "shots": [
@@ -85,7 +90,7 @@ def main():
     failed = []
     for name in arguments.names or known:
         print(f"\n## {name} ({time.strftime('%H:%M')})", flush=True)
-        if name in ("shots-speed", "interfaces") and not (work / "videos").exists():
+        if name in ("shots-speed", "interfaces", "neural-video") and not (work / "videos").exists():
             subprocess.run(["bash", shared / "make_benchmark_videos.sh", work / "videos"], check=True)
         if any(subprocess.run([sys.executable, "-m", *command]).returncode for command in known[name]):
             failed.append(name)

@@ -49,7 +49,7 @@ def main():
     parser.add_argument("photographs", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--queries", type=int, default=100)
-    parser.add_argument("--profiles", nargs="+", default=["default", "civr07"])
+    parser.add_argument("--profiles", nargs="+", default=["default", "civr07", "neural"])
     arguments = parser.parse_args()
     print_head("Profile", *CHANGES)
     for profile in arguments.profiles:

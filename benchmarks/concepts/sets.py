@@ -3,6 +3,7 @@
 import csv
 import shutil
 from collections import defaultdict
+from pathlib import Path
 
 import vidx
 
@@ -18,7 +19,7 @@ def read_labels(path):
 
 def unlabelled_copy(photographs, profile, work, name):
     """A fresh index of the photographs. They are ingested once for each profile, and kept in `work`."""
-    kept = work / f"{photographs.name}-{profile}-unlabelled"
+    kept = work / f"{photographs.name}-{Path(profile).stem}-unlabelled"
     if not kept.exists():
         vidx.open(kept.with_suffix(".new")).ingest(photographs / "images", profile=profile)
         kept.with_suffix(".new").rename(kept)

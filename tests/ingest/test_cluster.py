@@ -5,11 +5,13 @@ import os
 import threading
 import time
 
+import numpy as np
 import pytest
 
 import vidx
 from tests.conftest import require
 from tests.ingest.archive import WORDS, copy_index, label, profile, put, results, rows, tables, wait_for
+from vidx.features import describing
 from vidx.ingest import reader
 from vidx.workers import WorkersGone
 
@@ -69,6 +71,22 @@ def test_a_cluster_gives_the_tables_of_a_local_run_even_when_a_worker_is_killed(
     assert killed.read_text() in workers
     assert len(rows(remote, "FROM fused_scores")) == 16
     assert tables(remote) == tables(local)
+
+
+@pytest.mark.parametrize("model", ["google/siglip2-base-patch16-224", "facebook/dinov2-small"])
+def test_the_workers_of_a_cluster_embed_as_a_local_run_does(cluster, tmp_path, monkeypatch, model):
+    if "dino" in model:
+        require(importlib.util.find_spec("transformers"), "needs the neural extra")
+    put(tmp_path / "footage/a.mp4", 1, shots=3)
+    local, remote = vidx.open(tmp_path / "local"), vidx.open(tmp_path / "remote")
+    settings = profile(tmp_path, f"[channels.embedding]\nmodel = '{model}'")
+    local.ingest(tmp_path / "footage", profile=settings, jobs=1)
+    monkeypatch.setattr(describing, "describe_pictures", None)  # what would embed in this process
+    remote.ingest(tmp_path / "footage", profile=settings, scheduler=cluster.scheduler_address)
+    ours, theirs = ([row[2] for row in sorted(rows(each, "FROM features"))] for each in (local, remote))
+    assert len(ours) == 3
+    # torch sums in an order that depends on its threads, which can move the last bit of half precision.
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-3 if "dino" in model else 0)
 
 
 def test_a_crashing_decoder_costs_its_file_and_no_dask_worker(cluster, archive, monkeypatch):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import vidx
-from benchmarks.service import embedded
+from benchmarks.neural import generate
 from tests.stills import draw_stills, write_profile
 from vidx.search import shortlist
 from vidx.store.snapshot import Snapshot
@@ -22,7 +22,7 @@ def original(tmp_path_factory, shared):
     folder = tmp_path_factory.mktemp("large")
     photographs = sorted((shared / "data/voc/images").iterdir())[:24]
     vidx.open(folder / "real").ingest(*photographs, profile=write_profile(folder, "[channels.embedding]"), jobs=1)
-    embedded.embedded_index(folder / "index", folder / "real", SHOTS)
+    generate.embedded_index(folder / "index", folder / "real", SHOTS)
     return folder / "index"
 
 

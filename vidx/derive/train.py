@@ -73,7 +73,7 @@ def train(
 
 def _ready(writer: Writer, jobs: int | None) -> AbstractContextManager[None]:
     """A first ingest builds the channels last. Build them now, if it is still running or was interrupted."""
-    if not writer.read().catalog.channels:
+    if not (catalog := writer.read().catalog).channels or catalog.unbuilt_imports():
         with Workers(jobs) as workers:
             update_channels(writer, workers)
     return writer.changing_models()

@@ -7,7 +7,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 
 import pytest
 
@@ -77,11 +76,10 @@ def test_onnx_runtime_sends_no_usage_data(tmp_path):
 
 def test_a_hub_that_is_out_of_reach_is_named_at_once(tmp_path, hub, plain):
     draw_stills(tmp_path / "stills", 1)
-    began = time.monotonic()
     failed = plain("ingest", tmp_path / "stills", "--profile", "neural", status=1, HF_HOME=str(tmp_path / "empty"))
     assert "Hugging Face did not give it" in failed.stderr
     assert "hf download" in failed.stderr
-    assert len(hub[1]) == 1 or time.monotonic() - began < 20
+    assert len(hub[1]) == 1
     assert not (tmp_path / "index").exists()
 
 

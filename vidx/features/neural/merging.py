@@ -7,7 +7,7 @@ def merge_tokens(graph: Graph, tokens: str, sizes: Value, count: int, fewer: int
     """The tokens with `fewer` of the even ones merged into odd ones, and how many patches each then stands for.
 
     Pairs are chosen by Ward's criterion on the tokens themselves. The paper's cosine between attention keys moves
-    SigLIP's vectors half as far again for the same saving.
+    SigLIP's vectors over half as far again for the same saving.
     """
     even, odd = list(range(0, count, 2)), list(range(1, count, 2))
     left, right = graph("Gather", tokens, even), graph("Gather", tokens, odd)

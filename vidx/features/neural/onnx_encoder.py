@@ -4,6 +4,7 @@ import string
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from vidx.features.neural.prepared import prepared
 from vidx.features.neural.runtime import Session, open_session
 from vidx.features.neural.siglip_shape import PATCH, PATCHES, SIDE, TEXT_TOKENS, VOCABULARIES, generation
 
-_GRAPHS = 1  # counts changes to siglip.py, so that graphs that an earlier release kept are not used
+_SOURCES = ["graph.py", "merging.py", "siglip.py"]  # a graph that other code made is not used
 _WITHOUT_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
@@ -56,7 +57,8 @@ class OnnxEncoder:
             with self._weights() as weights:
                 return bytes(getattr(siglip, name)(weights.get_tensor, self._is_int8))
 
-        return prepared(self._weights_file, f"{name} {self._is_int8} {_GRAPHS}", make)
+        code = [Path(__file__).with_name(source).read_bytes() for source in _SOURCES]
+        return prepared(self._weights_file, f"{name} {self._is_int8} {code}", make)
 
     def _patches(self, picture: np.ndarray) -> np.ndarray:
         from PIL import Image

@@ -14,8 +14,7 @@ from vidx.features.neural.siglip_shape import HEADS, LAYERS, PATCH, PATCHES, TEX
 Weights = Callable[[str], np.ndarray]
 
 # How many tokens fewer go on after the attention of these layers. Earlier merging costs far more accuracy.
-_MERGES = {4: 40, 7: 30, 9: 30}
-_LARGEST_WEIGHT = 63  # beyond this, AVX2's sums of two products saturate
+_MERGES = {6: 32, 9: 56}
 
 
 def picture_graph(weights: Weights, is_int8: bool) -> bytes:
@@ -84,12 +83,18 @@ class _Tower:
         )
         if not self.is_int8:
             return graph("Gemm", tokens, matrix, bias, transB=1)
-        steps = np.maximum(np.abs(matrix).max(axis=1), 1e-9) / _LARGEST_WEIGHT
+        steps = _steps(matrix)
         # The operator has one scale for all tokens, and a few tokens are hundreds of times as large as the rest.
         peaks = graph("Max", graph("ReduceMax", graph("Abs", tokens), [1]), np.array(1e-9, np.float32))
         rounded = np.round(matrix.T / steps).astype(np.int8)
         product = graph("DynamicQuantizeMatMul", graph("Div", tokens, peaks), rounded, steps)
         return graph("Add", graph("Mul", product, peaks), bias)
+
+
+def _steps(matrix: np.ndarray) -> np.ndarray:
+    """Each row's unit in 8 bits. AVX2 adds the products of two neighbours in 16 bits, which must not overflow."""
+    pairs = np.abs(matrix[:, ::2] + matrix[:, 1::2])
+    return np.asarray(np.maximum(np.maximum(np.abs(matrix).max(axis=1), pairs.max(axis=1)), 1e-9) / 127)
 
 
 def _pool(tower: _Tower, tokens: str, sizes: Value) -> str:

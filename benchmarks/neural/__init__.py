@@ -1,0 +1,1 @@
+"""The neural profile, beside transformers and FAISS."""
