@@ -6,7 +6,6 @@ Ten million shots take 19 GB of disk. FAISS runs only up to a million, where it 
 import argparse
 import resource
 import sys
-import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -16,14 +15,14 @@ import numpy as np
 import vidx
 from benchmarks.concepts.sets import unlabelled_copy
 from benchmarks.neural.generate import embedded_index
-from benchmarks.timing import print_head, print_row
+from benchmarks.timing import clocked, print_head, print_row
 from vidx.derive.texts import require_text_channel
 from vidx.store.dense_files import dense_files
 from vidx.store.snapshot import Snapshot
 
-TEXTS = """a boat at sunset, a dog on a sofa, people dancing at a wedding, a red car, night, a chair, two horses, a person,
-    a plate of spaghetti, an aeroplane taking off, a child with a bicycle, snow, a steam train, a kitchen, a volcano,
-    a black and white photograph, ein Schaf auf der Wiese, a cat asleep, a crowded street, a surgeon at work"""
+TEXTS = """a boat at sunset, a dog on a sofa, people dancing at a wedding, a red car, night, a chair, two horses,
+    a person, a plate of spaghetti, an aeroplane taking off, a child with a bicycle, snow, a steam train, a kitchen,
+    a volcano, a black and white photograph, ein Schaf auf der Wiese, a cat asleep, a crowded street, a surgeon"""
 TOP, _MOST_FOR_FAISS = 100, 1_000_000
 
 
@@ -31,14 +30,8 @@ def texts(suffix=""):
     return [text.strip() + suffix for text in TEXTS.split(",")]
 
 
-def timed(job, *arguments, **options):
-    began = time.perf_counter()
-    found = job(*arguments, **options)
-    return time.perf_counter() - began, found
-
-
 def median_ms(job, each):
-    return 1000 * np.median([timed(job, one)[0] for one in each])
+    return 1000 * np.median([clocked(job, one)[0] for one in each])
 
 
 def peak_gb():
@@ -52,7 +45,7 @@ def ours(folder):
     def search(**options):
         return index.search(top=TOP, **options).fetchall()
 
-    first_s, found = timed(search, text="anything")
+    first_s, found = clocked(lambda: search(text="anything"))
     new, again = (median_ms(lambda text: search(text=text), texts()) for _ in range(2))
     filtered = median_ms(lambda text: search(text=text, collection="tenth"), texts())
     like = median_ms(lambda row: search(like=row[1]), found[:10])
@@ -62,10 +55,10 @@ def ours(folder):
 def teaching(folder):
     """Seconds for the overview, the first round and later ones, as a server does them; and the peak GB."""
     teacher = (index := vidx.open(folder)).teacher()
-    overview_s, rounds = timed(teacher.clusters)[0], []
+    overview_s, rounds = clocked(teacher.clusters)[0], []
     try:
         for _ in range(4):
-            seconds, found = timed(teacher.round, "boat")
+            seconds, found = clocked(teacher.round, "boat")
             teacher.mark("boat", {shot_id: int(chance > 0.5) for shot_id, chance in found.suggestions.items()})
             rounds.append(seconds)
     finally:

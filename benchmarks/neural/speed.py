@@ -1,10 +1,8 @@
-"""Embedding pictures, and a search by words from the command line: python -m benchmarks.neural.speed VOC_DIR WORK_DIR"""
+"""Embedding pictures, and the command `search --text`: python -m benchmarks.neural.speed VOC_DIR WORK_DIR"""
 
 import argparse
 import io
-import subprocess
 import sys
-import time
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,7 @@ from PIL import Image
 
 from benchmarks.concepts.sets import unlabelled_copy
 from benchmarks.neural import plain
-from benchmarks.timing import print_head, print_row
+from benchmarks.timing import clocked, print_head, print_row, timed
 from vidx.features.describing import describe
 from vidx.features.neural.torch_encoder import device, dtype
 from vidx.profiles import load_profile
@@ -24,13 +22,7 @@ _TURNS = 3
 
 def in_turns(*jobs):
     """Each job's median seconds. They take turns, so that a busy spell falls on all."""
-
-    def seconds(job):
-        began = time.perf_counter()
-        job()
-        return time.perf_counter() - began
-
-    return np.median([[seconds(job) for job in jobs] for _ in range(_TURNS)], axis=0)
+    return np.median([[clocked(job)[0] for job in jobs] for _ in range(_TURNS)], axis=0)
 
 
 def pictures(photographs, count):
@@ -54,7 +46,7 @@ def command(photographs, work):
     search = ["-m", "vidx", "search", "--index", unlabelled_copy(photographs, "neural", work, "neural").folder]
 
     def process(*arguments):
-        return lambda: subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+        return lambda: timed([sys.executable, *arguments])
 
     words = "a boat at sunset"
     text, script, like = in_turns(

@@ -5,9 +5,7 @@ python -m benchmarks.neural.video CLIPS_DIR VIDEO WORK_DIR
 
 import argparse
 import shutil
-import subprocess
 import sys
-import time
 from itertools import islice
 from pathlib import Path
 
@@ -18,7 +16,7 @@ from sklearn.metrics import average_precision_score
 import vidx
 from benchmarks.concepts.sets import read_labels
 from benchmarks.neural import plain
-from benchmarks.timing import print_head, print_row
+from benchmarks.timing import clocked, print_head, print_row, timed
 from vidx.features.neural.torch_encoder import dtype
 
 
@@ -39,12 +37,8 @@ def recipe(path, embed):
 def speed(video, work, embed):
     """The recipe is not charged for loading its libraries and its model. vidx is."""
     shutil.rmtree(index := work / "neural-video", ignore_errors=True)
-    began = time.perf_counter()
-    command = [sys.executable, "-m", "vidx", "ingest", video, "--profile", "neural", "--index", index]
-    subprocess.run(command, check=True, capture_output=True)
-    ours, began = time.perf_counter() - began, time.perf_counter()
-    recipe(video, embed)
-    theirs = time.perf_counter() - began
+    ours = timed([sys.executable, "-m", "vidx", "ingest", video, "--profile", "neural", "--index", index]).wall_s
+    theirs, _ = clocked(recipe, video, embed)
     print_head("`vidx ingest --profile neural`, s", "Two frames a second", "Speed")
     print_row(f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×")
 
