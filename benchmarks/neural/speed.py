@@ -46,7 +46,7 @@ def command(photographs, work):
     search = ["-m", "vidx", "search", "--index", unlabelled_copy(photographs, "neural", work, "neural").folder]
 
     def process(*arguments):
-        return lambda: timed([sys.executable, *arguments])
+        return lambda: timed([[sys.executable, *arguments]])
 
     words = "a boat at sunset"
     text, script, like = in_turns(

@@ -37,7 +37,7 @@ def recipe(path, embed):
 def speed(video, work, embed):
     """The recipe is not charged for loading its libraries and its model. vidx is."""
     shutil.rmtree(index := work / "neural-video", ignore_errors=True)
-    ours = timed([sys.executable, "-m", "vidx", "ingest", video, "--profile", "neural", "--index", index]).wall_s
+    ours = timed([[sys.executable, "-m", "vidx", "ingest", video, "--profile", "neural", "--index", index]]).wall_s
     theirs, _ = clocked(recipe, video, embed)
     print_head("`vidx ingest --profile neural`, s", "Two frames a second", "Speed")
     print_row(f"{ours:.1f}", f"{theirs:.1f}", f"{theirs / ours:.1f}×")

@@ -8,7 +8,7 @@ import numpy as np
 
 from vidx.concepts.channel import Channel, Kernel
 from vidx.concepts.distances import Term, pairwise
-from vidx.features.extractor import Vectors
+from vidx.features.extractor import Vectors, rows_with_values
 
 _TERMS: dict[Kernel, Term] = {
     "linear": "product",
@@ -52,6 +52,8 @@ class Metric:
     def fit(cls, channel: Channel, sample: Vectors) -> Self:
         centre = spread = np.zeros(0, np.float32)
         if channel.extractor.values == "moments":
+            if channel.extractor.is_partial and (present := rows_with_values(sample)).any():
+                sample = sample[present]
             centre, spread = sample.mean(axis=0), sample.std(axis=0)
             # The floor keeps a dimension that hardly varies in a small sample from deciding every distance.
             spread = np.maximum(spread, max(0.05 * spread.mean(), 1e-6)).astype(np.float32)
