@@ -19,9 +19,13 @@ def among_videos(video_ids: Iterable[int]) -> str:
     return f"video_id IN ({', '.join(f'{video_id:d}' for video_id in video_ids) or 'NULL'})"
 
 
+def video_of(shot_id: str) -> int:
+    """A shot's id begins with its video's number. Other text gives 0, which no video has."""
+    return int(found[1]) if (found := re.match(r"shot(\d{1,9})_", shot_id)) else 0
+
+
 def videos_of(shot_ids: Iterable[str]) -> set[int]:
-    """A shot's id begins with its video's number."""
-    return {int(found[1]) for shot_id in shot_ids if (found := re.match(r"shot(\d{1,9})_", shot_id))}
+    return set(map(video_of, shot_ids))
 
 
 def file_pattern(path: Path) -> str:

@@ -71,7 +71,8 @@ def main():
     )
     print_head("Profile", "Names alone", *NAMES, f"Five positives (mean of {arguments.draws})", "All training labels")
     for profile in arguments.profiles or ("neural", precise):
-        print_row(Path(profile).stem, *concepts(arguments.photographs, arguments.work, profile, arguments.draws))
+        found = concepts(arguments.photographs, arguments.work, profile, arguments.draws)
+        print_row(Path(profile).stem, *(f"{value:.4f}" for value in found))
     print_head("Precision at 10 of `--like`", "Of the embedding alone")
     print_row(*same_kind(arguments.photographs, arguments.work))
 

@@ -79,7 +79,7 @@ def exact(folder):
         if snapshot.count("shots") <= _MOST_FOR_FAISS:
             flat.add(vectors)
     products, ends = np.concatenate(products), np.cumsum([file.rows for file in files])
-    tenth = snapshot.table("SELECT video_id FROM videos WHERE collection = 'tenth'")[0].to_numpy()
+    tenth = snapshot.table("SELECT video_id FROM videos WHERE collection = 'tenth' ORDER BY 1")[0].to_numpy()
 
     def recall(at, text, rows, **options):
         best = rows[np.argpartition(-products[rows, at], TOP)[:TOP]]
@@ -90,7 +90,7 @@ def exact(folder):
             / TOP
         )
 
-    inside = np.flatnonzero(np.concatenate([file.of_videos(tenth) for file in files]))
+    inside = np.concatenate([file.rows_of(tenth) + end - file.rows for file, end in zip(files, ends, strict=True)])
     found = [
         np.mean([recall(at, text, rows, **options) for at, text in enumerate(texts())])
         for rows, options in [(np.arange(len(products)), {}), (inside, {"collection": "tenth"})]

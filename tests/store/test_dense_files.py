@@ -50,8 +50,8 @@ def test_the_nearest_are_those_of_an_exact_search(tmp_path_factory, count, width
     vectors = random.normal(size=width) + random.normal(size=(count, width)) * random.lognormal(0, 0.5, width)
     vectors = vectors[np.arange(count) // (500 if has_copies else 1)].astype(np.float16).astype(np.float32)
     shot_ids, files = stored(tmp_path_factory.mktemp("nearest"), vectors)
-    direction, videos = random.normal(size=width), np.flatnonzero(random.random(count // 7 + 1) < 0.7)
-    products = (vectors @ direction)[allowed := np.isin(np.arange(count) // 7, videos)]
+    direction, videos = random.normal(size=width), np.flatnonzero(random.random(count // 7 + 1) < 0.3)
+    products = (vectors @ direction)[allowed := ~np.isin(np.arange(count) // 7, videos)]
     found = np.isin(shot_ids, Nearest(files, direction, videos).best(best))
     assert found.sum() == found[allowed].sum() == min(best, len(products))
     if len(products):

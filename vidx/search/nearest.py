@@ -16,19 +16,18 @@ _SAMPLE = 16_384
 
 
 class Nearest:
-    def __init__(self, files: list[DenseFile], direction: np.ndarray, video_ids: np.ndarray) -> None:
-        """Only the rows of these videos count."""
+    def __init__(self, files: list[DenseFile], direction: np.ndarray, left_out: np.ndarray) -> None:
+        """The rows of the videos that are left out, whose ids are sorted, do not count."""
         self._files, self._direction = files, (direction / max(np.linalg.norm(direction), 1e-20)).astype(np.float32)
         self._starts = np.cumsum([0, *(file.rows for file in files)])
         self._bounds = np.empty(self._starts[-1], np.float32)  # minus infinity once a row is read, or if unwanted
         self._rows, self._products = np.zeros(0, int), np.zeros(0, np.float32)  # of those read
 
         def estimate(file: DenseFile, bounds: np.ndarray) -> int:
-            if (wanted := file.of_videos(video_ids)).any():
+            if len(unwanted := file.rows_of(left_out)) < file.rows:
                 upper_bounds(file, self._direction, _DEVIATIONS, bounds)
-            if not wanted.all():
-                np.putmask(bounds, ~wanted, -np.inf)
-            return int(np.count_nonzero(wanted))
+            bounds[unwanted] = -np.inf
+            return file.rows - len(unwanted)
 
         with ThreadPoolExecutor(pa.cpu_count()) as threads:
             self.count = sum(threads.map(estimate, files, np.split(self._bounds, self._starts[1:-1])))

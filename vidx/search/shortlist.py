@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from vidx.filters import Filter
-from vidx.quoting import videos_of
+from vidx.quoting import video_of
 from vidx.search.clause import Lead
 from vidx.search.query import Query
 from vidx.store.snapshot import Snapshot
@@ -17,7 +17,10 @@ _LARGEST_SHARE = 0.1  # of the index that is worth reading row by row
 
 # The join on the video's number lets the scan skip the other videos' ids.
 _TAKES = """
-    WITH near AS MATERIALIZED (FROM stored.shots SEMI JOIN near_videos USING (video_id))
+    WITH near AS MATERIALIZED (
+        SELECT shot_id, video_id, take_id, start_s, end_s, start_frame, transition, blank
+        FROM stored.shots SEMI JOIN (SELECT video_id FROM nearest) USING (video_id)
+    )
     FROM near WHERE take_id IN (SELECT take_id FROM near SEMI JOIN nearest USING (shot_id) WHERE {counts})
 """
 
@@ -51,16 +54,17 @@ def _best_takes(snapshot: Snapshot, lead: Lead, within: Filter, takes: int) -> "
         return None
     from vidx.search.nearest import Nearest
 
-    video_ids = np.arange(snapshot.catalog.next_video_id)
+    left_out = np.array(snapshot.catalog.replaced, np.int32)
     if within != Filter():
-        video_ids = snapshot.table(f"SELECT video_id FROM videos WHERE {within.condition}")[0].to_numpy()
-    video_ids = video_ids[~np.isin(video_ids, snapshot.catalog.replaced)]
-    nearest, count = Nearest(files, lead.direction, video_ids), takes + takes // 4
+        others = snapshot.table(f"SELECT video_id FROM videos WHERE ({within.condition}) IS NOT TRUE")
+        left_out = np.union1d(left_out, others[0])
+    nearest, count = Nearest(files, lead.direction, left_out), takes + takes // 4
     while count <= most:
-        shot_ids = nearest.best(count)
-        snapshot.connection.register("nearest", pa.table({"shot_id": shot_ids}))
-        videos = pa.array(videos_of(shot_ids.to_pylist()), pa.int32())
-        snapshot.connection.register("near_videos", pa.table({"video_id": videos}))
+        shot_ids = nearest.best(count).to_pylist()
+        videos = pa.array([video_of(shot_id) for shot_id in shot_ids], pa.int32())
+        snapshot.connection.register(
+            "nearest", pa.table({"shot_id": pa.array(shot_ids, pa.string()), "video_id": videos})
+        )
         shots = snapshot.table(_TAKES.format(counts="true" if lead.finds_blank else "NOT blank"))
         if len(shots["take_id"].unique()) >= takes:
             return shots

@@ -46,7 +46,7 @@ class DenseFile:
         self._page_ends = np.array([page.data_page_offset + page.total_compressed_size for page in pages])
         self._kind, self._name = schema.types[_VALUES], schema.names[_VALUES]
         self.has_codes = COLUMNS[0] in schema.names
-        self.is_direct = part.table in ("vectors", "signs") and pages[0].compression == "UNCOMPRESSED"
+        self.is_direct = pages[0].compression == "UNCOMPRESSED"
 
     @functools.cached_property
     def shot_ids(self) -> pa.Array:
@@ -59,10 +59,12 @@ class DenseFile:
         rows = np.frombuffer(levels.buffers()[1], np.uint8, self.rows * levels.type.byte_width).reshape(self.rows, -1)
         return Codes(rows, scales.to_numpy(), errors.to_numpy(), both[:, 0], both[:, 1])
 
-    def of_videos(self, video_ids: np.ndarray) -> np.ndarray:
-        """Which rows belong to these videos."""
-        own, lengths = self._runs
-        return np.repeat(np.isin(own, video_ids), lengths)
+    def rows_of(self, video_ids: np.ndarray) -> np.ndarray:
+        """The rows of these videos, whose ids are sorted."""
+        own, ends, lengths = self._runs
+        is_wanted = np.searchsorted(video_ids, own) < np.searchsorted(video_ids, own, "right")
+        ends, lengths = ends[is_wanted], lengths[is_wanted]
+        return np.asarray(np.repeat(ends - lengths.cumsum(), lengths) + np.arange(lengths.sum()))
 
     def values(self, rows: np.ndarray) -> np.ndarray:
         """Vectors as float32, or signs as bytes."""
@@ -78,9 +80,10 @@ class DenseFile:
         return _all_halves().take(found.view(np.uint16)) if kind == np.float16 else found
 
     @functools.cached_property
-    def _runs(self) -> tuple[np.ndarray, np.ndarray]:
+    def _runs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The video, the end and the length of each run of rows."""
         runs = pc.run_end_encode(self._column("video_id"))
-        return runs.values.to_numpy(), np.diff(runs.run_ends.to_numpy(), prepend=0)
+        return runs.values.to_numpy(), (ends := runs.run_ends.to_numpy()), np.diff(ends, prepend=0)
 
     def _column(self, name: str) -> pa.Array:
         with self._opened() as file:
@@ -100,7 +103,7 @@ class DenseFile:
 
 
 _lock = threading.Lock()
-_kept: dict[Path, DenseFile] = {}  # of the index that was asked for last
+_kept: dict[tuple[Path, str], DenseFile] = {}  # of the index that was asked for last
 
 
 def dense_files(snapshot: Snapshot, state: ChannelState) -> list[DenseFile] | None:
@@ -109,18 +112,20 @@ def dense_files(snapshot: Snapshot, state: ChannelState) -> list[DenseFile] | No
     if not own or any(part.table not in ("vectors", "signs") for part in own):
         return None
     with _lock:
-        live = snapshot.catalog.live_files()
-        for path in [path for path in _kept if path.name not in live]:
-            del _kept[path]
-        _kept.update({path: DenseFile(path, part) for part in own if (path := snapshot.path(part)) not in _kept})
-        files = [_kept[snapshot.path(part)] for part in own]
+        folder, live = snapshot.folder, snapshot.catalog.live_files()
+        for key in [key for key in _kept if key[1] not in live or key[0] != folder]:
+            del _kept[key]
+        for part in own:
+            if (folder, part.name) not in _kept:
+                _kept[folder, part.name] = DenseFile(snapshot.path(part), part)
+        files = [_kept[folder, part.name] for part in own]
     return files if all(file.is_direct for file in files) else None
 
 
 def read_shots(files: list[DenseFile], shot_ids: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The ids and the values of these shots, in the order of the files."""
-    video_ids = np.fromiter(videos_of(shot_ids.to_pylist()), int)
-    near = [(file, rows) for file in files if len(rows := np.flatnonzero(file.of_videos(video_ids)))]
+    video_ids = np.array(sorted(videos_of(shot_ids.to_pylist())), np.int32)
+    near = [(file, rows) for file in files if len(rows := file.rows_of(video_ids))]
     names = pa.concat_arrays([shot_ids[:0], *(file.shot_ids.take(rows) for file, rows in near)])
     chosen = np.asarray(pc.is_in(names, shot_ids))
     each = np.split(chosen, np.cumsum([len(rows) for _, rows in near]))
