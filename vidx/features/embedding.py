@@ -35,21 +35,20 @@ class Embedding(Extractor):
         return TextMatching(lambda: self._encoder("texts")) if self.reads_text else None
 
     def resolved(self, folder: Path, built: Self | None = None) -> Self:
-        given, local = self.model_dump(include=self.model_fields_set), folder / user_path(self.model)
-        if "model" in given and local.is_dir():
+        given = self.model_dump(include=self.model_fields_set)
+        if given.get("precision") == "auto":
+            del given["precision"]
+        if "model" in given and (local := folder / user_path(self.model)).is_dir():
             given["model"] = str(local.resolve())
-        is_same_model = built and given.get("model", built.model) == built.model
-        own = self.model_copy(update=(built.model_dump() if built and is_same_model else {}) | given)
+        kept = built if built and given.get("model", built.model) == built.model else None
+        own = (kept or self).model_copy(update=given)
+        if kept and own.model_dump() == kept.model_dump():
+            return own
         files = model_files(own.model, own.revision, own.precision)
-        precision = best_precision(files) if own.precision == "auto" and not is_same_model else own.precision
-        if is_same_model and built and given.get("precision") == "auto":
-            precision = "int8" if built.precision == "int8" else "auto"
+        precision = best_precision(files) if own.precision == "auto" and not kept else own.precision
         found = {"revision": files.commit, "precision": precision, "reads_text": own.reads_text and files.reads_text}
         own = own.model_copy(update=found)
-        if not is_same_model:  # a model that cannot run must not become the index's
-            own.encode([own.extract(Picture(np.zeros((64, 64, 3), np.uint8)))], {})
-            if own.text_encoder:
-                own.text_encoder.directions(["a test"])
+        own._encoder("pictures").check(own.reads_text)  # a model that cannot run must not become the index's
         return own
 
     def settings_for(self, step: Step) -> dict[str, Any]:

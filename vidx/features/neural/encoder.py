@@ -1,6 +1,7 @@
 """What every way of running a model has, and the choice between them."""
 
 import functools
+import importlib.metadata
 import importlib.util
 from collections.abc import Hashable, Sequence
 from typing import Literal, Protocol
@@ -24,6 +25,9 @@ class Encoder(Hashable, Protocol):
     @property
     def temperature(self) -> float:
         """What the model was trained to multiply a cosine by, for log odds."""
+
+    def check(self, with_texts: bool) -> None:
+        """Raise unless the model can run."""
 
     def embed_pictures(self, pictures: Sequence[np.ndarray]) -> np.ndarray: ...
 
@@ -52,7 +56,8 @@ def model_files(name: str, revision: str | None, precision: Precision) -> ModelF
 def best_precision(files: ModelFiles) -> Precision:
     if not generation(files):
         return "auto"
-    if _has_torch():
+    # Importing torch takes seconds, and a build for the CPU alone says so in its version.
+    if _has_torch() and not importlib.metadata.version("torch").endswith("+cpu"):
         from vidx.features.neural.torch_encoder import device
 
         if device() != "cpu":

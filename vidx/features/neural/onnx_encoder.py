@@ -33,6 +33,12 @@ class OnnxEncoder:
         with self._weights() as weights:
             return float(np.exp(weights.get_tensor("logit_scale")).item())
 
+    def check(self, with_texts: bool) -> None:
+        """This prepares the graphs, so that neither the workers nor the first search must."""
+        self._graph("picture_graph")
+        if with_texts and self.fits(""):
+            self._graph("text_graph")
+
     def embed_pictures(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate([self._pictures.run(None, {"input": self._patches(each)})[0] for each in pictures])
 

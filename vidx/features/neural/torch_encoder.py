@@ -35,6 +35,14 @@ class TorchEncoder:
     def temperature(self) -> float:
         return float(self._for_texts.logit_scale.detach().exp())
 
+    def check(self, with_texts: bool) -> None:
+        try:
+            self.embed_pictures([np.zeros((64, 64, 3), np.uint8)])
+            if with_texts:
+                self.embed_texts(["a test"])
+        except (AttributeError, RuntimeError, TypeError, ValueError) as error:
+            raise unusable(self.files.name, f"it gives no vector for a picture or a text alone ({error})") from error
+
     @torch.inference_mode()
     def embed_pictures(self, pictures: Sequence[np.ndarray]) -> np.ndarray:
         # Resizing takes longer than a GPU's share. Where torchvision is installed, it can be done there too.
