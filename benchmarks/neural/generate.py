@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 import vidx
 from benchmarks.service.generate import add_videos
@@ -16,7 +15,7 @@ _SHOTS_A_SCENE = 4
 
 
 def embedded_index(folder: Path, real: Path, shots: int) -> None:
-    """`real` is an index with an embedding. Its other channels are left out."""
+    """`real` is an index with an embedding. Its other channels are left out, and the new shots have no keyframes."""
     index = vidx.open(shutil.copytree(real, folder))
     vectors = index.sql("SELECT vector FROM features WHERE channel = 'embedding' ORDER BY shot_id").fetchall()
     vectors, random = np.array(vectors, np.float32)[:, 0], np.random.default_rng(0)
@@ -28,7 +27,6 @@ def embedded_index(folder: Path, real: Path, shots: int) -> None:
         for start in range(len(vectors), shots, _BATCH_SHOTS):
             with writer.commit() as commit:
                 rows = add_videos(commit, min(_BATCH_SHOTS, shots - start), split_share=0.3)
-                commit.append("keyframes", rows.append_column("jpeg", pa.repeat(b"", len(rows))))
                 commit.append(*feature_rows(rows, state, derived(vectors, len(rows), random)))
 
 

@@ -78,8 +78,10 @@ class Snapshot:
     def scan(self, parts: Sequence[Part]) -> str:
         """SQL that reads these files."""
         patterns = list_literal(file_pattern(self.path(part)) for part in parts)
+        # DuckDB would guess the size from the first file, which may be tiny, and then hash the larger side of a join.
+        size = f"explicit_cardinality = {sum(part.rows for part in parts)}"
         # Otherwise a folder named like `year=2020` above the index would add a column.
-        return f"read_parquet({patterns}, hive_partitioning = false)"
+        return f"read_parquet({patterns}, hive_partitioning = false, {size})"
 
     def _connect_stored(self) -> Connection:
         connection = connect_empty()

@@ -12,6 +12,7 @@ import pyarrow as pa
 from vidx.errors import UsageError, VidxError
 from vidx.filters import Filter
 from vidx.labels.importing import append_labels
+from vidx.quoting import among_videos, videos_of
 from vidx.store.snapshot import Snapshot
 from vidx.store.tables import schemas
 from vidx.store.writer import open_writer
@@ -20,7 +21,7 @@ Receipt = tuple[int, int]  # the labels' sequence numbers, without the end
 
 _SHOTS = """
     SELECT shot_id, fingerprint, start_s, end_s, collection
-    FROM shots JOIN videos USING (video_id) WHERE shot_id IN (SELECT unnest(?::VARCHAR[]))
+    FROM (FROM shots WHERE {videos}) JOIN videos USING (video_id) WHERE shot_id IN (SELECT unnest(?::VARCHAR[]))
 """
 
 
@@ -28,7 +29,8 @@ def mark(folder: Path, concept: str, labels: Mapping[str, int]) -> Receipt:
     if not labels or set(labels.values()) - {0, 1}:
         raise UsageError("Give each shot the label 1 or 0.")
     with open_writer(folder) as writer, writer.commit() as commit:
-        shots = {row["shot_id"]: row for row in commit.table(_SHOTS, list(labels)).to_pylist()}
+        query = _SHOTS.format(videos=among_videos(videos_of(labels)))
+        shots = {row["shot_id"]: row for row in commit.table(query, list(labels)).to_pylist()}
         if unknown := labels.keys() - shots.keys():
             raise VidxError(f"The index has no shot {min(unknown)!r}. Nothing was labelled.")
         collection = trained_on(commit, concept).collection

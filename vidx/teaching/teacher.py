@@ -25,6 +25,7 @@ from vidx.derive.texts import name_as_text, require_text_channel, text_channel
 from vidx.errors import UsageError, VidxError
 from vidx.filters import Filter
 from vidx.labels.values import concept_name
+from vidx.quoting import video_of
 from vidx.search.clause import Clause, shot_hits
 from vidx.search.query import Query
 from vidx.search.ranking import search
@@ -47,7 +48,7 @@ _LABELS = """
     WITH own AS MATERIALIZED (FROM stored.labels WHERE lower(concept) = lower(?))
     SELECT shot_id, resolved.label FROM resolve_labels('own') AS resolved
     LEFT JOIN (SELECT shot_id, max(sequence) AS latest FROM own GROUP BY 1) USING (shot_id)
-    WHERE shot_id IN (SELECT shot_id FROM shots) ORDER BY latest DESC NULLS LAST, hash(shot_id)
+    ORDER BY latest DESC NULLS LAST, hash(shot_id)
 """
 
 
@@ -265,7 +266,8 @@ def _text(snapshot: Snapshot, concept: str) -> str | None:
 
 
 def _labels(snapshot: Snapshot, concept: str) -> dict[str, int]:
-    return dict(snapshot.connection_with("labels").execute(_LABELS, [concept]).fetchall())
+    found, replaced = snapshot.connection_with("labels").execute(_LABELS, [concept]), set(snapshot.catalog.replaced)
+    return {shot_id: label for shot_id, label in found.fetchall() if video_of(shot_id) not in replaced}
 
 
 def _scored(shots: Similarities, rows: np.ndarray, values: np.ndarray | None = None) -> dict[str, float | None]:
