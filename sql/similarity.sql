@@ -1,12 +1,12 @@
 -- Search by example: a weighted mean, over the channels, of the cosine between two descriptions.
 
 -- An embedding knows what kind of thing a picture shows, and the simpler channels would only blur that. Beside it, a
--- little of the Fisher vectors puts a copy above its look-alikes. Without one, moments on a grid count for little: a
--- caption or a crop moves them most. The catalog supplies kind_of(channel) and has_kind(kind).
+-- little of the Fisher vectors and of motion puts a copy above its look-alikes. Without one, moments on a grid count
+-- for little: a caption or a crop moves them most. The catalog supplies kind_of(channel) and has_kind(kind).
 CREATE MACRO example_weight(channel) AS CASE
     WHEN kind_of(channel) IN ('colour', 'texture', 'layout') THEN if(has_kind('embedding'), 0, 0.1)
     WHEN kind_of(channel) = 'words' THEN if(has_kind('embedding'), 0, 1)
-    WHEN kind_of(channel) = 'fisher' THEN if(has_kind('embedding'), 0.07, 1)
+    WHEN kind_of(channel) IN ('fisher', 'motion') THEN if(has_kind('embedding'), 0.07, 1)
     ELSE 1
 END::DOUBLE;
 

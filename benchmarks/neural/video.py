@@ -22,7 +22,7 @@ from vidx.features.neural.torch_encoder import dtype
 
 def two_a_second(path):
     with av.open(path) as file:
-        file.streams.video[0].thread_type, due_s = "AUTO", 0.0
+        file.streams.video[0].codec_context.thread_type, due_s = "AUTO", 0.0
         for frame in file.decode(video=0):
             if frame.time >= due_s:
                 due_s = (frame.time // 0.5 + 1) * 0.5

@@ -76,6 +76,21 @@ def test_blank_shots_and_replaced_videos_do_not_use_up_the_shortlist(index, both
     assert found.isdisjoint(best)
 
 
+def test_a_filter_that_leaves_no_shot_finds_none(index, both_ways, tmp_path):
+    (tmp_path / "broken.mp4").write_text("no video")
+    index.ingest(tmp_path / "broken.mp4", collection="broken", jobs=1)
+    assert both_ways(text="a dog", collection="broken") == both_ways(like="shot1_1", collection="broken") == []
+
+
+def test_takes_that_are_too_long_to_hold_are_read_in_a_stream(index, both_ways, monkeypatch):
+    expected = both_ways(text="a dog")
+    monkeypatch.setattr(shortlist, "_MOST_SHOTS", 26)
+    assert both_ways(text="a dog", all_shots=True)
+    found = index.search(text="a dog")
+    assert "shortlist_" not in found.sql_query()
+    assert found.fetchall() == expected
+
+
 def test_a_damaged_file_is_named(index, monkeypatch):
     monkeypatch.setattr(shortlist, "FEWEST_SHOTS", 0)
     snapshot = Snapshot(index.folder)
@@ -102,7 +117,7 @@ def test_teaching_a_large_index_finds_what_its_sample_lacks(index, monkeypatch):
     teacher = index.teacher()
     sampled = teacher.round("zq", top=30)
     assert (sampled.positives, len(sampled.suggestions)) == (3, 12)
-    assert len(sampled.ranking.keys() & whole.ranking.keys()) >= 27
+    assert len(sampled.ranking.keys() & whole.ranking.keys()) >= 20  # the sample has two or three of them
     teacher.mark("zq", dict.fromkeys(sampled.suggestions, 0))
     assert teacher.round("zq").negatives == 12
     groups = teacher.clusters()

@@ -58,7 +58,7 @@ def _direction(encoder: Encoder, text: str) -> np.ndarray:
     rules, is_name = _rules(encoder), len(text.split()) <= _NAME_WORDS and len(text) <= _NAME_CHARACTERS
     prompt, slope = rules.for_names if is_name else rules.for_phrases
     own, neutral = _vector(encoder, prompt, text), _vector(encoder, prompt, "something")
-    return slope * encoder.temperature * (own - rules.share * neutral)
+    return np.asarray(slope * encoder.temperature * (own - rules.share * neutral))
 
 
 @functools.lru_cache(maxsize=4)
