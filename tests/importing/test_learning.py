@@ -58,7 +58,8 @@ def test_a_shot_that_lacks_it_is_neither_favoured_nor_punished(index):
     index.import_features("mine", features(among=np.flatnonzero(has)))
     after, is_test = fused(index), np.arange(COUNT) >= TAUGHT
     assert after[is_test & has & ~SHOWS].max() < np.median(after[~has]) < after[is_test & has & SHOWS].min()
-    assert after[~has].mean() == pytest.approx(after[has].mean(), abs=0.1)
+    for scores in (before, after[~has], after[has]):  # colour knows nothing, and must not pretend to
+        assert scores.mean() == pytest.approx(SHOWS.mean(), abs=0.1)
     assert after[~has] == pytest.approx(before[~has], abs=0.1)
 
 

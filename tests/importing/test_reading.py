@@ -161,3 +161,36 @@ def test_the_command_says_what_it_used_and_left(archive, cli, tmp_path):
     assert "count as no vector: 1. The first is v.parquet, row 2." in said
     assert "mine: 4 dimensions, for 1 of 4 shots" in cli("status", "--index", "index").stdout
     assert "Forgot channels: 1." in cli("forget", "--channel", "mine", "--yes", "--index", "index").stderr
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"video_id": [1, 1], "t": [0.5, None]}, "row 2: the row has no time"),
+        ({"video_id": [1, 1]}, "row 1: the row has no time"),
+        ({"video_id": [1, 2], "__index_level_0__": [0.5, 1.5]}, "does not know '__index_level_0__'"),
+    ],
+)
+def test_rows_of_frames_are_never_taken_for_whole_videos(archive, columns, message):
+    with pytest.raises(VidxError, match=message):
+        archive.index.import_features("mine", pa.table(columns | {"vector": axes(0, 1)}))
+
+
+def test_rows_of_zeros_replace_nothing(archive):
+    archive.index.import_features("mine", by_shot(shot1_1=[1, 0, 0, 0]))
+    [counts] = archive.index.import_features("mine", by_shot(shot1_1=[0] * 4, shot1_2=[0, 1, 0, 0])).to_pylist()
+    assert (counts["rows"], counts["shots"], counts["replaced"]) == (2, 1, 0)
+    with pytest.raises(VidxError, match="Every vector is all zeros"):
+        archive.index.import_features("mine", by_shot(shot1_1=[0] * 4), replace=True)
+    assert held(archive.index) == {"shot1_1": [0], "shot1_2": [1]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [({"bbox": [[0, 0, 9, 9]]}, "several columns .* 'f0 to f7'"), ({"f3": ["n/a"]}, "string in 'f3'")],
+)
+def test_numbered_columns_are_taken_whole_or_not_at_all(archive, changes, message):
+    with pytest.raises(VidxError, match=message):
+        archive.index.import_features(
+            "mine", pa.table({"shot_id": ["shot1_1"]} | {f"f{at}": [1.0] for at in range(8)} | changes)
+        )

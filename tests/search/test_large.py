@@ -76,6 +76,10 @@ def test_blank_shots_and_replaced_videos_do_not_use_up_the_shortlist(index, both
     assert found.isdisjoint(best)
 
 
+def test_a_shot_and_a_picture_are_pooled(both_ways, shared):
+    assert len(both_ways(like=["shot30_7", min((shared / "data/voc/images").iterdir())])) == 20
+
+
 def test_a_filter_that_leaves_no_shot_finds_none(index, both_ways, tmp_path):
     (tmp_path / "broken.mp4").write_text("no video")
     index.ingest(tmp_path / "broken.mp4", collection="broken", jobs=1)

@@ -59,6 +59,13 @@ def test_the_end_of_a_long_text_counts(index, shown, filler):
     assert city["city"] - city["mountain"] > mountain["city"] - mountain["mountain"] + 0.1
 
 
+def test_joiners_and_marks_of_direction_are_text(index):
+    for text in ("آسمان\u200cخراش", "\u200fעיר", "sky\xadscraper"):
+        assert len(index.search(text=text).fetchall()) == 9
+    with pytest.raises(vidx.VidxError, match="printable"):
+        index.search(text="a\x00city")
+
+
 def test_an_example_goes_by_the_embedding_and_not_by_colour(index):
     vectors = dict(index.sql("SELECT shot_id, vector FROM features WHERE channel = 'embedding'").fetchall())
     found = {row[1]: row[5] for row in index.search(like="shot1_1").fetchall()}

@@ -46,12 +46,13 @@ class Features(Derivation):
     def compute(self, snapshot: Snapshot, keys: list[str], videos: str, pool: "Pool", advance: Advance) -> Rows:
         from vidx.features.describing import describe
 
-        shots = snapshot.table(
-            f"SELECT shot_id, video_id FROM stored.keyframes WHERE {videos} ORDER BY video_id, len(shot_id), shot_id"
-        )
         states = {key: state for key, state in snapshot.catalog.channel_versions().items() if key in keys}
         chosen = describers(snapshot, states)
         pictured = {key: each for key, each in chosen.items() if each[0].source == "keyframes"}
+        source = f"stored.{'keyframes' if pictured else 'shots'} WHERE {videos}"
+        shots = snapshot.table(f"SELECT shot_id, video_id FROM {source} ORDER BY video_id, len(shot_id), shot_id")
+        if not len(shots):  # their keyframes wait for `vidx check`
+            return
         found = {key: from_stored(snapshot, each[0], shots) for key, each in chosen.items() if key not in pictured}
         if pictured:
             jpegs = read_keyframes(snapshot.connection, shot_ids := shots["shot_id"].to_pylist())

@@ -1,5 +1,6 @@
 """The words that describe a concept, for a channel that reads text."""
 
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -22,13 +23,14 @@ def require_text_channel(states: Mapping[str, ChannelState]) -> tuple[str, TextE
         return found
     raise VidxError(
         "Search by words needs a model that reads text, as the neural profile has. Run `vidx ingest --profile neural`, "
-        "which adds it from the stored keyframes."
+        "which embeds the stored keyframes. To keep a profile of your own, add [channels.embedding] to it instead."
     )
 
 
 def clean_text(text: str) -> str:
     text = " ".join(text.split())
-    if not 0 < len(text) <= _MAX_TEXT or not text.isprintable():
+    # Joiners and marks of direction are not printable, but belong to the spelling of many languages.
+    if not 0 < len(text) <= _MAX_TEXT or any(unicodedata.category(each) in ("Cc", "Cs") for each in text):
         raise UsageError(f"Describe what to find in 1 to {_MAX_TEXT} printable characters, such as: a boat at sunset")
     return text
 

@@ -16,11 +16,12 @@ from vidx.paths import user_path
 class Embedding(Extractor):
     model: str = "google/siglip2-base-patch16-224"  # a name on Hugging Face, or a folder
     revision: str | None = None  # the model's commit, so that two releases of a model never meet
+    weights: str | None = None  # their fingerprint, by which the model is known at any path; format 1 has none
     precision: Precision = "auto"
     reads_text: bool = True
 
     values = "direction"
-    filled_in: ClassVar[frozenset[str]] = frozenset({"revision", "precision", "reads_text"})
+    filled_in: ClassVar[frozenset[str]] = frozenset({"revision", "weights", "precision", "reads_text"})
 
     @property
     def blocks(self) -> list[int]:
@@ -45,15 +46,27 @@ class Embedding(Extractor):
         if kept and own.model_dump() == kept.model_dump():
             return own
         files = model_files(own.model, own.revision, own.precision)
-        precision = best_precision(files) if own.precision == "auto" and not kept else own.precision
-        found = {"revision": files.commit, "precision": precision, "reads_text": own.reads_text and files.reads_text}
+        found = {
+            "revision": files.commit,
+            "weights": files.fingerprint,
+            "reads_text": own.reads_text and files.reads_text,
+        }
+        if kept and not kept.weights and kept.revision == files.commit:  # it is still known by its name
+            found["weights"] = None
+        if "precision" not in given:
+            is_same = kept or (built and built.weights == files.fingerprint)
+            found["precision"] = built.precision if built and is_same else best_precision(files)
         own = own.model_copy(update=found)
         own._encoder("pictures").check(own.reads_text)  # a model that cannot run must not become the index's
         return own
 
     def settings_for(self, step: Step) -> dict[str, Any]:
         """Vectors of any floating precision can be mixed, but those of 8 bits lie a little apart from them."""
-        return super().settings_for(step) | {"precision": self.precision == "int8", "reads_text": None}
+        return {
+            "kind": self.kind,
+            "model": self.weights or [self.model, self.revision],
+            "int8": self.precision == "int8",
+        }
 
     def extract(self, picture: Picture) -> np.ndarray:
         """On torch, the work waits for a batch."""
@@ -65,4 +78,4 @@ class Embedding(Extractor):
         return unit(vectors).astype(np.float16).astype(np.float32)
 
     def _encoder(self, half: Literal["pictures", "texts"]) -> Encoder:
-        return encoder(self.model, self.revision, self.precision, half)
+        return encoder(self.model, self.revision, self.weights, self.precision, half)

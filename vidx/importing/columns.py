@@ -105,24 +105,33 @@ def _suits(name: str | None, title: str, kind: pa.DataType) -> bool:
 
 def _may_be_time(title: str, kind: pa.DataType) -> bool:
     is_figures = _is_number(kind) or pa.types.is_temporal(kind) or is_list(kind)
-    return not _ROW_NUMBER.fullmatch(fold(title)) and bool(is_figures or _MAY_BE_TIME.fullmatch(fold(title)))
+    is_row_number = _ROW_NUMBER.fullmatch(fold(title)) and not (
+        pa.types.is_floating(kind) or pa.types.is_temporal(kind)
+    )
+    return not is_row_number and bool(is_figures or _MAY_BE_TIME.fullmatch(fold(title)))
 
 
 def _unnamed_vector(source: Source, kinds: dict[str, pa.DataType]) -> list[str]:
     """The only column of lists, or else the only run of numbered columns such as f0, f1 and f2."""
-    if lists := [title for title, kind in kinds.items() if is_list(kind)]:
-        if len(lists) > 1:
-            raise _two_columns(source, "vector", lists)
-        return lists
+    lists = [title for title, kind in kinds.items() if is_list(kind)]
     runs: dict[str, list[tuple[int, str]]] = defaultdict(list)
     for title, kind in kinds.items():
-        if _is_number(kind) and (found := re.fullmatch(r"(.*?)(\d+)", title)):
+        if not is_list(kind) and (found := re.fullmatch(r"(.*?)(\d+)", title)):
             runs[found[1]].append((int(found[2]), title))
-    found_runs = [[title for _, title in sorted(run)] for run in runs.values() if len(run) > 1]
-    if len(found_runs) != 1:
+    numbered = [[title for _, title in sorted(run)] for run in runs.values() if len(run) > 1]
+    # Beside a column of lists, a few numbered ones are more likely the corners of a box than a vector.
+    numbered = [run for run in numbered if any(_is_number(kinds[t]) for t in run) and len(run) > (4 if lists else 1)]
+    if len(lists) + len(numbered) > 1 and lists:
+        raise _two_columns(source, "vector", [*lists, *(f"{run[0]} to {run[-1]}" for run in numbered)])
+    if lists:
+        return lists
+    if len(numbered) != 1:
+        has = listed([f"{field.name} ({field.type})" for field in source.schema])
         how = "Save each as a list of numbers, in a column named `vector`."
-        raise FileError(source.name, f"has no column of vectors among {listed(source.schema.names)}. {how}")
-    return found_runs[0]
+        raise FileError(source.name, f"has no column of vectors among {has}. {how}")
+    if wrong := [title for title in numbered[0] if not _is_number(kinds[title])]:
+        raise FileError(source.name, f"has {kinds[wrong[0]]} in {wrong[0]!r}. Save every dimension as numbers.")
+    return numbered[0]
 
 
 def _two_columns(source: Source, name: str, titles: Sequence[str]) -> FileError:

@@ -1,6 +1,7 @@
 """The footage and the times that each row of vectors is for. They are found just as a label's are."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -19,12 +20,16 @@ from vidx.labels.targets import Target, Targets
 SPANS = pa.schema({"fingerprint": pa.string(), "start_s": pa.float64(), "end_s": pa.float64()})
 
 _ROWS_A_LOOKUP = 2**16
+_NOT_ALONE = (
+    "the row has no time, so it would stand for the whole video, but other rows name that video too. Give each a time "
+    "in a column `time_s` (in pandas, not in the index), or pool them first."
+)
 _NOWHERE = Target(None, 0, 0)
 
 
 def find_places(source: Source, columns: Columns, targets: Targets, problems: Problems) -> pa.Table:
     """A row of `SPANS` for each row of the source."""
-    found = [SPANS.empty_table()]
+    found, named, whole = [SPANS.empty_table()], Counter[tuple[str, int | None]](), []
     for before, cells in _lookups(source, columns):
         rows: dict[int, LabelRow] = {}
         wrong: dict[int, str] = {}
@@ -41,10 +46,14 @@ def find_places(source: Source, columns: Columns, targets: Targets, problems: Pr
             except ValueError as error:
                 wrong[number] = str(error)
                 continue
-            if columns.doubtful and place.end_s == math.inf and not targets.is_still(place):
-                raise _may_have_a_time(source, columns, number)
+            named[row.path, row.video_id] += not (row.shot_id or row.master_id)
+            if place.end_s == math.inf and not targets.is_still(place):
+                if columns.doubtful:
+                    raise _may_have_a_time(source, columns, number)
+                whole.append((number, (row.path, row.video_id)))
         problems.add(source.name, sorted(wrong), wrong.__getitem__)
         found.append(pa.table([[place[at] for place in places] for at in range(len(SPANS))], schema=SPANS))
+    problems.add(source.name, [number for number, video in whole if named[video] > 1], lambda _: _NOT_ALONE)
     return pa.concat_tables(found)
 
 

@@ -79,7 +79,12 @@ def import_features(
         lacking = (snapshot := writer.read()).rows("SELECT count(*) FROM shots")[0][0] - shots_with_vectors(
             snapshot, name
         )
-    counts = {"rows": sum(map(len, staged.spans)), "shots": shots, "replaced": replaced, "lacking": lacking}
+    counts = {
+        "rows": sum(map(len, staged.spans)) + staged.zeros.count,
+        "shots": shots,
+        "replaced": replaced,
+        "lacking": lacking,
+    }
     return pa.Table.from_pylist([{"channel": name, "dimensions": width, **counts}])
 
 
@@ -112,9 +117,9 @@ def _rows(
 ) -> Iterator[pa.Table]:
     """Rows of the table `imported`. It raises at the end if any row had a problem."""
     problems, targets = Problems(), Targets(writer.read().connection, collection, [])
-    staged.spans = [find_places(*each, targets, problems) for each in inputs]
-    with progress(writer.stage, "Importing vectors", sum(map(len, staged.spans))) as advance:
-        for (source, columns), spans in zip(inputs, staged.spans, strict=True):
+    places = [find_places(*each, targets, problems) for each in inputs]
+    with progress(writer.stage, "Importing vectors", sum(map(len, places))) as advance:
+        for (source, columns), spans in zip(inputs, places, strict=True):
             for before, matrix in read_values(source, columns, width, problems):
                 advance(len(matrix))
                 if problems.count:
@@ -123,9 +128,12 @@ def _rows(
                 staged.zeros.add(source.name, before + np.flatnonzero(~has_values), lambda _: "")
                 staged.is_signed |= bool(matrix.min() < 0)
                 given = pa.FixedSizeListArray.from_arrays(matrix.ravel(), width)
+                staged.spans.append(spans.slice(before, len(matrix)).filter(has_values))
                 rows = spans.slice(before, len(matrix)).append_column("given", given)
                 yield rows.append_column("channel", pa.repeat(name, len(matrix))).filter(has_values)
     problems.refuse()
+    if not any(map(len, staged.spans)):
+        raise VidxError("Every vector is all zeros, which stands for no vector. Nothing was imported.")
 
 
 def _remark(inputs: Sequence[tuple[Source, Columns]], staged: _Staged, settings: Mapping[str, Any]) -> None:

@@ -90,4 +90,4 @@ def _reading(name: str) -> Iterator[None]:
         yield
     except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise FileError(name, f"cannot be read ({cause}). Check the path, and that the file is whole.") from error
+        raise FileError(name, f"cannot be read ({cause}). Check that it is there, and whole.") from error

@@ -54,6 +54,8 @@ def announce_work(snapshot: Snapshot, profile: Profile, relearn: bool) -> None:
         if old != channel.extractor.settings_for("encode") or (relearn and state and state.model):
             built.append(name)
     work += [f"build {', '.join(built)} for {snapshot.count('shots'):,} shots"] if built else []
+    dropped = [name for name in catalog.channels if name not in profile.channels]
+    work += [f"drop the channels {', '.join(dropped)}"] if dropped else []
     work += [f"train {len(catalog.detectors)} concepts again"] if catalog.detectors and (built or changed) else []
     if work and catalog.channels:
         log.info("This will %s. It can be stopped and taken up again.", "; ".join(work))

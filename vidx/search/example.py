@@ -54,7 +54,9 @@ class Like(Clause):
     def lead(self, snapshot: "Snapshot") -> Lead | None:
         import numpy as np
 
-        examples = " UNION ALL ".join(f"FROM example_{number}" for number in range(len(self.value)))
+        examples = " UNION ALL ".join(
+            f"SELECT channel, vector FROM example_{number}" for number in range(len(self.value))
+        )
         vectors = dict(snapshot.rows(f"SELECT channel, list(vector) FROM ({examples}) GROUP BY 1"))
         states = [state for name, state in snapshot.catalog.channels.items() if name in vectors]
         if not (first := next((state for state in states if state.settings["kind"] == "embedding"), None)):

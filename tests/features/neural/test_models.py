@@ -79,7 +79,7 @@ def test_a_hub_that_is_out_of_reach_is_named_at_once(tmp_path, hub, plain):
     failed = plain("ingest", tmp_path / "stills", "--profile", "neural", status=1, HF_HOME=str(tmp_path / "empty"))
     assert "Hugging Face did not give it" in failed.stderr
     assert "hf download" in failed.stderr
-    assert len(hub[1]) == 1
+    assert sum(SIGLIP_2 in path for path in hub[1]) == 1
     assert not (tmp_path / "index").exists()
 
 
@@ -97,12 +97,44 @@ def test_a_model_that_needs_torch_says_so(tmp_path, plain):
     [("config.json", "it has no config.json"), ("token*", "it has no tokenizer"), ("model.*", "no model.safetensors")],
 )
 def test_a_folder_with_part_of_a_model_says_what_it_lacks(tmp_path, left_out, cause):
-    (tmp_path / "model").mkdir()
-    for path in model_files(SIGLIP_2, None, "int8").folder.iterdir():
-        if not path.match(left_out):
-            (tmp_path / "model" / path.name).symlink_to(path)
+    linked(tmp_path / "model", SIGLIP_2, left_out)
     with pytest.raises(vidx.VidxError, match=rf"(?s){cause}.*hf download"):
         vidx.open(tmp_path / "index").ingest(tmp_path, profile=write_profile(tmp_path, EMBEDDING + "model = 'model'"))
+
+
+def linked(folder, name, left_out="nothing"):
+    folder.mkdir(parents=True)
+    for path in model_files(name, None, "int8").folder.iterdir():
+        if not path.match(left_out):
+            (folder / path.name).symlink_to(path)
+
+
+def test_a_model_is_known_by_its_weights_and_not_by_its_path(tmp_path, plain):
+    draw_stills(tmp_path / "stills", 1)
+    (index := vidx.open(tmp_path / "index")).ingest(
+        tmp_path / "stills", profile=write_profile(tmp_path, EMBEDDING), jobs=1
+    )
+    version = embedding(index).version
+    linked(tmp_path / "model", SIGLIP_2)
+    index.ingest(profile=write_profile(tmp_path, EMBEDDING + "model = 'model'"), jobs=1)
+    assert (embedding(index).version, embedding(index).settings["model"]) == (version, str(tmp_path / "model"))
+    (tmp_path / "model").rename(tmp_path / "earlier")
+    linked(tmp_path / "model", SIGLIP)
+    assert "not those that the index was built with" in plain("search", "--text", "a city", status=1).stderr
+
+
+def test_pictures_need_no_tokenizer(tmp_path, hub, plain):
+    """The first release's ingest downloaded none."""
+    [first, second] = draw_stills(tmp_path / "stills", 2)
+    (index := vidx.open(tmp_path / "index")).ingest(first, profile=write_profile(tmp_path, EMBEDDING), jobs=1)
+    cached = (
+        tmp_path / "hub" / f"models--{SIGLIP_2.replace('/', '--')}/snapshots" / embedding(index).settings["revision"]
+    )
+    linked(cached, SIGLIP_2, "token*")
+    plain("ingest", second, "--jobs", 1, HF_HUB_CACHE=str(tmp_path / "hub"))
+    assert hub[1] == []
+    failed = plain("search", "--text", "a city", status=1, HF_HUB_CACHE=str(tmp_path / "hub"))
+    assert "its tokenizer is not on this machine" in failed.stderr
 
 
 def test_a_model_of_pictures_alone_is_a_channel_like_any_other(tmp_path):
@@ -127,7 +159,7 @@ def test_an_index_keeps_the_model_that_it_was_built_with(tmp_path):
     with open_writer(index.folder) as writer, writer.commit() as commit:
         for table in (commit.catalog.profile["channels"]["embedding"], commit.catalog.channels["embedding"].settings):
             table["precision"] = "auto"
-            del table["reads_text"]
+            del table["reads_text"], table["weights"]
     before = embedding(index)
     for text in ("", f"model = '{SIGLIP}'", "precision = 'auto'"):
         index.ingest(profile=write_profile(tmp_path, EMBEDDING + text), jobs=1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from vidx.errors import VidxError
 from vidx.features.neural.model_files import ModelFiles, find_model
-from vidx.features.neural.siglip_shape import generation, is_siglip_base
+from vidx.features.neural.siglip_shape import generation, has_siglip_weights, is_siglip_base
 
 Precision = Literal["auto", "int8", "float32", "bfloat16", "float16"]
 
@@ -41,7 +41,7 @@ def runs_on_torch(precision: Precision) -> bool:
     return precision != "int8" and _has_torch()
 
 
-def model_files(name: str, revision: str | None, precision: Precision) -> ModelFiles:
+def model_files(name: str, revision: str | None, precision: Precision, *, with_texts: bool = True) -> ModelFiles:
     """Downloaded if need be, unless the model cannot be run so."""
 
     def check(files: ModelFiles) -> None:
@@ -50,7 +50,7 @@ def model_files(name: str, revision: str | None, precision: Precision) -> ModelF
         if not runs_on_torch(precision) and not is_siglip_base(files):
             raise _needs_torch(name, precision)
 
-    return find_model(name, revision, check)
+    return find_model(name, revision, with_texts, check)
 
 
 def best_precision(files: ModelFiles) -> Precision:
@@ -66,10 +66,17 @@ def best_precision(files: ModelFiles) -> Precision:
 
 
 @functools.lru_cache(maxsize=4)
-def encoder(name: str, revision: str | None, precision: Precision, half: Literal["pictures", "texts"]) -> Encoder:
+def encoder(
+    name: str, revision: str | None, weights: str | None, precision: Precision, half: Literal["pictures", "texts"]
+) -> Encoder:
     """Texts stay off torch if they can, because importing it takes longer than all the rest of a search."""
-    files = model_files(name, revision, precision)
-    if generation(files) and (half == "texts" or not runs_on_torch(precision)):
+    files = model_files(name, revision, precision, with_texts=half == "texts")
+    if weights and weights != files.fingerprint:
+        raise VidxError(
+            f"The weights in {files.folder} are not those that the index was built with. Put those back, or embed "
+            "everything with these: `vidx ingest --profile PROFILE --relearn`."
+        )
+    if generation(files) if half == "texts" else has_siglip_weights(files) and not runs_on_torch(precision):
         from vidx.features.neural.onnx_encoder import OnnxEncoder
 
         return OnnxEncoder(files, is_int8=precision == "int8")

@@ -9,6 +9,8 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+import xxhash
+
 from vidx.errors import VidxError
 
 log = logging.getLogger(__name__)
@@ -17,7 +19,13 @@ _SETTINGS = ["config.json", "preprocessor_config.json"]
 _VOCABULARIES = ["tokenizer.json", "*.model", "vocab.*", "merges.txt"]
 # In order of preference. A large model has several files and an index of them.
 _WEIGHTS = [("model.safetensors", "model*.safetensors"), ("pytorch_model.bin", "pytorch_model*.bin")]
+_REFUSED = "Check its name and any revision. A private or gated model needs `hf auth login`."
+_OUT_OF_REACH = (
+    "Without a connection, run `hf download NAME --local-dir DIR` elsewhere, copy DIR here, and set "
+    'model = "DIR" under [channels.embedding] in a profile that extends "neural".'
+)
 _ANSWER_S = 10
+_PIECES, _PIECE_BYTES = 128, 4096
 
 
 @dataclass(frozen=True)
@@ -42,20 +50,35 @@ class ModelFiles:
         """The hub's cache keeps each commit's files in a folder of that name."""
         return None if self.folder == Path(self.name) else self.folder.name
 
-    def missing(self) -> str | None:
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """Of the weights, wherever they lie. It reads evenly spaced pieces, since all of them would take seconds."""
+        digest = xxhash.xxh3_64()
+        for path in self._weights():
+            with path.open("rb") as file:
+                for start in range(0, size := path.stat().st_size, max(1, size // _PIECES)):
+                    file.seek(start)
+                    digest.update(file.read(_PIECE_BYTES))
+        return digest.hexdigest()
+
+    def missing(self, with_texts: bool) -> str | None:
         """What the folder lacks, as after a download that was cut short."""
         for name in _SETTINGS:
             if not (self.folder / name).is_file():
                 return name
-        if self.reads_text and not any(any(self.folder.glob(pattern)) for pattern in _VOCABULARIES):
+        if with_texts and self.reads_text and not any(any(self.folder.glob(pattern)) for pattern in _VOCABULARIES):
             return "tokenizer"
+        return None if self._weights() else "model.safetensors"
+
+    def _weights(self) -> list[Path]:
+        """None of them, unless all are there."""
         for whole, _ in _WEIGHTS:
             names = [whole]
             if (self.folder / f"{whole}.index.json").is_file():
                 names = self._json(f"{whole}.index.json")["weight_map"].values()
-            if all((self.folder / name).is_file() for name in names):
-                return None
-        return "model.safetensors"
+            if all(map(Path.is_file, paths := sorted({self.folder / name for name in names}))):
+                return paths
+        return []
 
     def _json(self, name: str) -> dict[str, Any]:
         try:
@@ -64,25 +87,21 @@ class ModelFiles:
             raise unusable(self.name, f"its {name} cannot be read ({error})") from error
 
 
-def find_model(name: str, revision: str | None, check: Callable[[ModelFiles], None]) -> ModelFiles:
+def find_model(name: str, revision: str | None, with_texts: bool, check: Callable[[ModelFiles], None]) -> ModelFiles:
     """Without a revision, the one that was downloaded before. `check` may refuse a model before its weights come."""
-    if Path(name).is_absolute():
-        files: ModelFiles | None = ModelFiles(name, Path(name))
-    elif not (files := _cached(name, revision)) or files.missing():
-        files = _download(name, revision, check)
-    assert files
-    if missing := files.missing():
-        raise unusable(name, f"it has no {missing}" if files.folder.is_dir() else "there is no such folder")
+    files = ModelFiles(name, Path(name)) if (is_folder := Path(name).is_absolute()) else _cached(name, revision)
+    if not files or (not is_folder and files.missing(with_texts)):
+        files = _download(name, revision, check, files.missing(with_texts) if files else None)
+    if not files.folder.is_dir():
+        raise unusable(name, "there is no such folder. If it has moved, name the new one in the profile")
+    if missing := files.missing(with_texts):
+        raise unusable(name, f"it has no {missing}. A whole copy comes from `hf download NAME --local-dir DIR`")
     check(files)
     return files
 
 
 def unusable(name: str, cause: str) -> VidxError:
-    return VidxError(
-        f"The model {name} cannot be loaded: {cause.rstrip('.')}.\n"
-        "Without a connection, run `hf download NAME --local-dir DIR` elsewhere, copy DIR here, and set "
-        'model = "DIR" under [channels.embedding] in a profile that extends "neural".'
-    )
+    return VidxError(f"The model {name} cannot be loaded: {cause.rstrip('.')}.")
 
 
 def _cached(name: str, revision: str | None) -> ModelFiles | None:
@@ -95,7 +114,7 @@ def _cached(name: str, revision: str | None) -> ModelFiles | None:
     return ModelFiles(name, Path(config).parent) if isinstance(config, str) else None
 
 
-def _download(name: str, revision: str | None, check: Callable[[ModelFiles], None]) -> ModelFiles:
+def _download(name: str, revision: str | None, check: Callable[[ModelFiles], None], missing: str | None) -> ModelFiles:
     from huggingface_hub import HfApi, hf_hub_download
 
     def fetch(file: str, commit: str | None) -> Path:
@@ -121,7 +140,10 @@ def _download(name: str, revision: str | None, check: Callable[[ModelFiles], Non
         raise
     except Exception as error:  # the hub's client raises those of its HTTP library too, which differs by release
         cause = next(iter(str(error).strip().splitlines()), type(error).__name__)
-        raise unusable(name, f"it is not on this machine, and Hugging Face did not give it ({cause})") from error
+        status = getattr(getattr(error, "response", None), "status_code", None)
+        advice = _REFUSED if status in (401, 403, 404) else _OUT_OF_REACH
+        problem = f"{f'its {missing}' if missing else 'it'} is not on this machine, and Hugging Face did not give it"
+        raise unusable(name, f"{problem} ({cause}).\n{advice}") from error
     return files
 
 

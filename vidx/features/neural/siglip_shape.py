@@ -27,8 +27,11 @@ def is_siglip_base(files: ModelFiles) -> bool:
     return files.config.get("model_type") == "siglip" and is_base and is_wide_enough
 
 
+def has_siglip_weights(files: ModelFiles) -> bool:
+    return is_siglip_base(files) and (files.folder / "model.safetensors").is_file()
+
+
 def generation(files: ModelFiles) -> int:
-    """1 for SigLIP base, 2 for SigLIP 2 base, and 0 for any other model, or if the files are not the publisher's."""
-    if not is_siglip_base(files) or not (files.folder / "model.safetensors").is_file():
-        return 0
-    return next((number for number, name in VOCABULARIES.items() if (files.folder / name).is_file()), 0)
+    """1 for SigLIP base, 2 for SigLIP 2 base, and 0 for any other model, or without the publisher's tokenizer."""
+    found = (number for number, name in VOCABULARIES.items() if (files.folder / name).is_file())
+    return next(found, 0) if has_siglip_weights(files) else 0
