@@ -65,3 +65,14 @@ def test_labels_alone_calibrate_if_they_are_many_or_there_is_nothing_else(labels
     sigmoid, prior = fit_to_collection(random.normal(4 * examples.positive - 3), others, examples, PRETRAINED)
     assert prior == estimate_prior(others, 0.25)
     assert [*sigmoid.weights, sigmoid.offset] == pytest.approx([1, logit(prior) - logit(0.25)])
+
+
+def test_scores_that_tell_nothing_leave_the_labels_own_share():
+    """Held-out positives may lie below the rest. EM would then take nearly every shot for a positive."""
+    positive = np.arange(303) < 3
+    examples = Examples(np.arange(303), positive, ~positive, [np.arange(303)])
+    unlabelled = np.random.default_rng(0).normal(-1.4, 0.5, 1000)
+    held_out = np.where(positive, -1.8, unlabelled[:303])
+    sigmoid, prior = fit_to_collection(held_out, unlabelled, examples, PRETRAINED)
+    assert np.mean(sigmoid.log_odds(unlabelled) > 0) < 0.01
+    assert prior == pytest.approx(0.2, abs=0.05)

@@ -14,8 +14,8 @@ _PRIOR_SHOTS = 20  # the labels' own share of positives counts as this many unla
 _ENOUGH_POSITIVES = 30  # for the labels alone to calibrate, if no negative is presumed
 _ENOUGH_UNLABELLED = 30  # for their scores to have a shape
 _SLOPE, _SLOPE_SPREAD, _MIN_SLOPE = 1.6, 0.8, 0.2  # log odds for each standard deviation of the unlabelled scores
-# A mixture finds positives among any scores. It has no say unless held-out positives lead by the first of these many
-# deviations, and its full say from the second.
+# A mixture finds positives among any scores, and so does EM. The labels' own share stands unless held-out positives
+# lead by the first of these many deviations, and a mixture has its full say from the second.
 _TELLING_LEAD = 0.2, 0.6
 _LABEL_WEIGHT = 0.3  # beside an unlabelled shot's, since labelled shots are no random sample
 # A fold's machine has seen fewer positives, and so scores one lower than the final machine would. This much of the
@@ -41,12 +41,10 @@ def fit_to_collection(
     if not say or not examples.folds or not known[examples.positive].any() or unlabelled.std() < 1e-6:
         return moved, prior
     yes, no = (held_out[known & kind] for kind in (examples.positive, ~examples.positive & ~examples.presumed))
-    say *= np.interp((yes.mean() - unlabelled.mean()) / unlabelled.std(), _TELLING_LEAD, [0, 1])
     mixed = _fit_to_mixture(unlabelled, yes, no, len(examples.folds), shape)
-    return (
-        Logistic(say * mixed.weights + (1 - say) * moved.weights, float(say * mixed.offset + (1 - say) * moved.offset)),
-        float(say * expit(mixed.log_odds(unlabelled)).mean() + (1 - say) * prior),
-    )
+    telling = float(np.interp((yes.mean() - unlabelled.mean()) / unlabelled.std(), _TELLING_LEAD, [0, 1]))
+    few = _between(Logistic(np.ones(1), 0.0), mixed, telling)
+    return _between(moved, few, say), float(say * expit(few.log_odds(unlabelled)).mean() + (1 - say) * prior)
 
 
 def estimate_prior(log_odds: np.ndarray, label_prior: float) -> float:
@@ -61,6 +59,12 @@ def estimate_prior(log_odds: np.ndarray, label_prior: float) -> float:
         if abs(prior - before) < 1e-7 * prior:
             break
     return float(prior)
+
+
+def _between(first: Logistic, second: Logistic, share: float) -> Logistic:
+    """`share` is that of the second."""
+    weights = (1 - share) * first.weights + share * second.weights
+    return Logistic(weights, float((1 - share) * first.offset + share * second.offset))
 
 
 def _fit_to_mixture(unlabelled: np.ndarray, yes: np.ndarray, no: np.ndarray, folds: int, shape: Shape) -> Logistic:
