@@ -39,17 +39,18 @@ def peak_gb():
 
 
 def ours(folder):
-    """Milliseconds for new words, for words that were asked before, with a filter and by example; and the peak GB."""
+    """Seconds for the first search, milliseconds for each kind of later one, and the peak GB."""
     index = vidx.open(folder)
 
     def search(**options):
         return index.search(top=TOP, **options).fetchall()
 
     first_s, found = clocked(lambda: search(text="anything"))
-    new, again = (median_ms(lambda text: search(text=text), texts()) for _ in range(2))
+    # A full stop makes a text new to the encoder, while the vectors that it needs are by then in the system's cache.
+    cold, new, again = (median_ms(lambda text: search(text=text), texts(end)) for end in ("", ".", "."))
     filtered = median_ms(lambda text: search(text=text, collection="tenth"), texts())
     like = median_ms(lambda row: search(like=row[1]), found[:10])
-    return [f"{first_s:.1f}", *(f"{ms:.0f}" for ms in (new, again, filtered, like)), f"{peak_gb():.1f}"]
+    return [f"{first_s:.1f}", *(f"{ms:.0f}" for ms in (cold, new, again, filtered, like)), f"{peak_gb():.1f}"]
 
 
 def teaching(folder):
@@ -114,7 +115,18 @@ def main():
             embedded_index(folder.with_suffix(".new"), real, shots)
             folder.with_suffix(".new").rename(folder)
     for job, columns in [
-        (ours, ["First search, s", "New words, ms", "The same again", "In a tenth", "`like`", "Peak GB"]),
+        (
+            ours,
+            [
+                "First search, s",
+                "New words, ms",
+                "With the files cached",
+                "The same again",
+                "In a tenth",
+                "`like`",
+                "Peak GB",
+            ],
+        ),
         (exact, ["Recall", "In a tenth", "FAISS with the text, ms", "FAISS alone"]),
         (teaching, ["Overview, s", "First round", "Later rounds", "Peak GB"]),
     ]:
