@@ -60,7 +60,7 @@ def test_the_end_of_a_long_text_counts(index, shown, filler):
 
 
 def test_joiners_and_marks_of_direction_are_text(index):
-    for text in ("آسمان\u200cخراش", "\u200fעיר", "sky\xadscraper"):
+    for text in ("آسمان\u200cخراش", "\u200fעיר", "sky\xadscraper"):  # noqa: RUF001
         assert len(index.search(text=text).fetchall()) == 9
     with pytest.raises(vidx.VidxError, match="printable"):
         index.search(text="a\x00city")
