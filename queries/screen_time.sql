@@ -3,8 +3,9 @@
 SELECT
     path,
     count(*) AS shots,
-    sum(end_s - start_s) AS screen_time_s,
-    sum(end_s - start_s) / nullif(duration_s, 0) AS share
+    -- Summed as decimals, so that the order of the rows cannot break a tie.
+    sum((end_s - start_s)::DECIMAL(18, 9))::DOUBLE AS screen_time_s,
+    screen_time_s / nullif(duration_s, 0) AS share
 FROM shots_showing(coalesce(getvariable('concept'), 'boat'), coalesce(getvariable('threshold')::DOUBLE, 0.5))
 JOIN shots USING (shot_id)
 JOIN videos USING (video_id)

@@ -184,7 +184,7 @@ def test_motion_alone_ranks_stills_last_and_says_what_it_cannot_do(index, footag
     assert (best_untaught(scores), scores["still-0"], index.check().to_pylist()) == ({"bounce"}, 0, [])
     with pytest.raises(VidxError, match="'early' from motion alone"):
         index.train("early")
-    with pytest.raises(VidxError, match="nothing moves in the example"):
+    with pytest.raises(VidxError, match="motion needs a video in which something moves"):
         index.search(like=footage / "still-0.png")
 
 

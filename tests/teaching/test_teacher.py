@@ -183,7 +183,7 @@ def test_one_picture_with_the_default_profile_is_enough(tmp_path):
     index = vidx.open(tmp_path / "index")
     index.ingest(save(tmp_path / "one.png", 1, "red"), jobs=1)
     teacher = index.teacher()
-    assert teacher.clusters().to_pylist() == [{"cluster": 0, "shots": 1, "examples": ["shot1_1"]}]
+    assert teacher.clusters().to_pylist() == [{"cluster": 0, "shots": 1, "examples": ["shot1_1"], "share": 1}]
     teacher.mark("red", {"shot1_1": 1})
     found = teacher.round("red")
     assert (list(found.ranking), found.suggestions) == (["shot1_1"], {})
