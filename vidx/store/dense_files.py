@@ -44,7 +44,7 @@ class DenseFile:
         pages = [group.column(_VALUES) for group in groups]
         self.group_ends = np.cumsum([group.num_rows for group in groups])
         self._page_ends = np.array([page.data_page_offset + page.total_compressed_size for page in pages])
-        self._kind, self._name = schema.types[_VALUES], schema.names[_VALUES]
+        self._kind = schema.types[_VALUES]
         self.has_codes = COLUMNS[0] in schema.names
         self.is_direct = pages[0].compression == "UNCOMPRESSED"
 

@@ -46,10 +46,9 @@ class SummedKernel:
         return self._to_all(self.background)
 
     def covers(self, rows: np.ndarray) -> np.ndarray:
-        """Which of these shots have every one of some partial channels."""
-        return np.asarray(
-            np.all([rows_with_values(each.vectors[each.places[rows]]) for each in self._channels], axis=0)
-        )
+        """Which of these shots have the channel, in the kernel of one partial channel."""
+        [channel] = self._channels
+        return rows_with_values(channel.vectors[channel.places[rows]])
 
     def gram(self, rows: np.ndarray) -> np.ndarray:
         return np.array([column[rows] for column in self.columns(rows.tolist())])
